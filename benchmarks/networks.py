@@ -60,8 +60,8 @@ def gpboost_model(points: np.ndarray) -> Any:
 def our_process(out: str) -> Work:
     from napari_cn.core.networks.kriging import krige
     from napari_cn.core.networks.vecchia import fit_process
-    from napari_cn.core.parallel import Workers
     from napari_cn.runner import cores
+    from napari_cn.threads import Threads
 
     points, values = field()
 
@@ -70,7 +70,7 @@ def our_process(out: str) -> Work:
         start = 0.01, np.ptp(anchors, axis=0) / 10
         fit = fit_process(anchors, known, *start, NEIGHBORS, ITERATIONS)
         scaled, centered = points / fit.ranges, known[:, None] - fit.mean
-        threads = Workers(cores())
+        threads = Threads(cores())
         krige(
             scaled[:ANCHORS], centered, scaled, fit.ratio, 2 * NEIGHBORS, None, threads
         )

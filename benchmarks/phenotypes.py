@@ -87,7 +87,7 @@ def sklearn_subspaces(n_cells: int) -> Work:
         unit_rows,
     )
     from napari_cn.core.kmeans import kmeans
-    from napari_cn.core.parallel import Workers
+    from napari_cn.threads import Threads
 
     rows = unit_rows(np.sqrt(stained(n_cells).table.iloc[:, -10:].to_numpy()))
     coder = SparseCoder(
@@ -105,7 +105,7 @@ def sklearn_subspaces(n_cells: int) -> Work:
         codes = sparse.csr_array(coder.transform(rows))
         places = Spectrum.of(codes).embed(codes, 20).astype(np.float32)
         return kmeans(
-            places, np.ones(n_cells, int), 20, workers=Workers(os.cpu_count())
+            places, np.ones(n_cells, int), 20, threads=Threads(os.cpu_count())
         )
 
     return work

@@ -11,6 +11,7 @@ from typing import Any, TypeAlias, TypeVar
 
 from napari_cn.errors import Cancelled, ImagesFailed, InputError, explained
 from napari_cn.settings import check_whole
+from napari_cn.threads import Threads
 
 log = logging.getLogger(__name__)
 
@@ -93,9 +94,10 @@ class Runner:
         if self._cancelled.is_set():
             raise Cancelled
 
-    def threads(self, n_items: int = 1) -> int:
-        """How many threads one step may use while `n_items` are mapped."""
-        return max(1, cores() // max(1, min(self.workers, n_items)))
+    def threads(self, n_items: int = 1) -> Threads:
+        """The threads that one step may use while `n_items` are mapped."""
+        share = cores() // max(1, min(self.workers, n_items))
+        return Threads(max(1, share), self.check)
 
     def progress(self, stage: str, done: int = 0, total: int = 0) -> None:
         """Report progress; with no total, only that a stage has begun."""

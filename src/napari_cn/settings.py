@@ -5,13 +5,15 @@ those fields, so a default is written once.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from types import NoneType, UnionType
-from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
 from napari_cn.errors import InputError, listing
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -43,12 +45,42 @@ def about(settings: Any) -> dict[str, About]:
     return {f.name: f.metadata["about"] for f in fields(settings)}
 
 
-def check_whole(name: str, value: Any, least: int) -> int:
-    """Return `value` as an int, refusing anything but a whole number from `least`."""
+def settle(settings: Any, **values: Any) -> None:
+    """Store checked values in a frozen dataclass, from its `__post_init__`."""
+    for name, value in values.items():
+        object.__setattr__(settings, name, value)
+
+
+def check_fields(settings: Any) -> None:
+    """Make each switch a bool, and refuse a word that its setting does not take."""
+    for each in fields(settings):
+        value, choices = getattr(settings, each.name), each.metadata["about"].choices
+        if isinstance(each.default, bool):
+            settle(settings, **{each.name: bool(value)})
+        elif choices and isinstance(each.default, str):
+            check_choice(each.name, value, choices)
+
+
+def listed(values: Any, clean: Callable[[Any], T]) -> tuple[T, ...] | None:
+    """One value or several as a tuple, each cleaned and none twice. None stays None.
+
+    >>> listed("CD8", str), listed([3, "3", 4], str), listed(None, str)
+    (('CD8',), ('3', '4'), None)
+    """
+    if values is None:
+        return None
+    single = isinstance(values, str) or not isinstance(values, Iterable)
+    return tuple(dict.fromkeys(map(clean, [values] if single else values)))
+
+
+def check_whole(name: str, value: Any, least: int, most: float = math.inf) -> int:
+    """Return `value` as an int, refusing anything but a whole number in the range."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise InputError(
             f"{name} must be a whole number of at least {least}, not {value!r}."
         )
+    if int(value) > most:
+        raise InputError(f"{name} can be at most {most:,}, not {int(value):,}.")
     return int(value)
 
 

@@ -4,7 +4,7 @@ import os
 import shlex
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, astuple, fields
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
@@ -20,7 +20,7 @@ def as_json(settings: Any) -> dict[str, Any]:
     plain = {}
     for name, value in _items(settings):
         if isinstance(value, Window):
-            value = {"kind": type(value).__name__.lower(), **asdict(value)}
+            value = {"kind": value.kind, **asdict(value)}
         plain[name] = list(value) if isinstance(value, tuple) else value
     return plain
 
@@ -50,9 +50,7 @@ def python_call(function: str, source: str, settings: Any, **more: Any) -> str:
     lines = ["import napari_cn as cn", "", f"result = cn.{function}(", f"    {source},"]
     for name, value in [*_items(settings), *more.items()]:
         if isinstance(value, Window):
-            lines.append(
-                f"    {name}=cn.{type(value).__name__}({astuple(value)[0]!r}),"
-            )
+            lines.append(f"    {name}=cn.{type(value).__name__}({value.size!r}),")
         elif value is not None:
             value = list(value) if isinstance(value, tuple) else value
             lines.append(f"    {name}={value!r},")
@@ -66,7 +64,7 @@ def command_line(
     words = ["napari-cn", command, *map(str, projects)]
     for name, value in [*_items(settings), *more.items()]:
         if isinstance(value, Window):
-            words += [flag(type(value).__name__.lower()), str(astuple(value)[0])]
+            words += [flag(value.kind), str(value.size)]
         elif isinstance(value, bool):
             words.append(flag(name if value else f"no_{name}"))
         elif value is not None:

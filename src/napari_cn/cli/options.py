@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from collections.abc import Collection
-from dataclasses import astuple, fields
+from dataclasses import fields
 from functools import partial
 from typing import Any
 
@@ -50,7 +50,7 @@ def _add_windows(group: Any, name: str, default: Any) -> None:
     for mode, window in WINDOWS.items():
         ((field, info),) = about(window).items()
         kind, _ = value_type(window, field)
-        size = astuple(default)[0] if isinstance(default, window) else None
+        size = default.size if isinstance(default, window) else None
         modes.add_argument(
             flag(mode),
             dest=name,

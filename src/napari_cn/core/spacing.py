@@ -1,10 +1,9 @@
 """How far apart cells lie, which decides what is a gap in the tissue."""
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-Floats = NDArray[np.float64]
+from napari_cn.core.arrays import Floats
 
 
 def cell_spacing(points: Floats) -> float:

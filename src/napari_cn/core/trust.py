@@ -1,16 +1,13 @@
 """Measures of how far two sets of CNs agree, and of what a design can tell apart."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from napari_cn.core.arrays import Floats, Integers
 from napari_cn.core.neighborhoods.composition import (
     fractions,
     row_blocks,
     sum_fractions,
 )
-
-Floats = NDArray[np.float64]
-Integers = NDArray[np.integer]
 
 LEAST_OVERLAP = 0.5
 """CNs that share less of their composition than this are different things."""

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from napari_cn.core.arrays import group_sizes
+
 MAX_LABELS = 1000
 """A column with more distinct values than this is not a label column."""
 
@@ -57,7 +59,7 @@ def natural_order(names: Iterable[str]) -> list[str]:
 def as_categorical(values: Any) -> pd.Categorical:
     """Values as names in natural order. Blanks are missing; other text is kept."""
     codes, found = _factorize(values)
-    used = np.bincount(codes + 1, minlength=len(found) + 1)[1:]
+    used = group_sizes(codes, len(found))
     names = natural_order(n for n, k in zip(found, used, strict=True) if n and k)
     return pd.Categorical.from_codes(
         _recode(codes, found, names), names, validate=False
@@ -80,7 +82,7 @@ def count_labels(values: Any) -> dict[str, int]:
     {'2': 2, '1': 1}
     """
     codes, found = _factorize(values)
-    totals = np.bincount(codes + 1, minlength=len(found) + 1)[1:]
+    totals = group_sizes(codes, len(found))
     counts: dict[str, int] = {}
     for name, total in zip(found, totals.tolist(), strict=True):
         if total and name not in _NO_LABEL:

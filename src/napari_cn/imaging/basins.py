@@ -7,7 +7,7 @@ depends on the order of a queue, so a tile gives the same basins as the whole im
 import numpy as np
 from numpy.typing import NDArray
 
-Indices = NDArray[np.intp]
+from napari_cn.core.arrays import Indices
 
 
 def basins(

@@ -3,7 +3,12 @@
 from dataclasses import dataclass
 
 from napari_cn.errors import InputError
-from napari_cn.settings import about, check_positive, setting
+from napari_cn.settings import (
+    about,
+    check_positive,
+    setting,
+    settle,
+)
 
 STAINS = ("cmyk", "aec", "dab")
 """The ways to read a marker from a round."""
@@ -44,7 +49,7 @@ class NucleusSettings:
 
     def __post_init__(self) -> None:
         for name in about(NucleusSettings):
-            object.__setattr__(self, name, check_positive(name, getattr(self, name)))
+            settle(self, **{name: check_positive(name, getattr(self, name))})
         if self.min_area >= self.max_area:
             raise InputError(
                 f"The smallest nucleus ({self.min_area:g} µm²) must be smaller than "

@@ -10,13 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from napari_cn.core.arrays import Floats, Indices, ranges
 from napari_cn.errors import InputError
 from napari_cn.imaging.arrays import check_size
 from napari_cn.imaging.boxes import Box
 from napari_cn.imaging.extra import cv2
-
-Floats = NDArray[np.float64]
-Integers = NDArray[np.intp]
 
 
 def as_labels(labels: Any) -> NDArray[np.integer]:
@@ -48,11 +46,11 @@ class Runs:
     labels: NDArray[np.integer]
     ids: NDArray[np.integer]
     """The label of each cell, ascending."""
-    first: Integers
+    first: Indices
     """The index of each cell's first run."""
-    y: Integers
-    x: Integers
-    length: Integers
+    y: Indices
+    x: Indices
+    length: Indices
 
     @classmethod
     def of(cls, labels: NDArray[np.integer]) -> "Runs":
@@ -67,7 +65,7 @@ class Runs:
         return cls(labels, ids, first, y, x, length[order])
 
     @cached_property
-    def area(self) -> Integers:
+    def area(self) -> Indices:
         """In pixels."""
         return self._total(self.length)
 
@@ -78,9 +76,9 @@ class Runs:
         return self._total(middles * self.length[:, None]) / self.area[:, None]
 
     @cached_property
-    def pixels(self) -> Integers:
+    def pixels(self) -> Indices:
         """The flat index of every pixel, cell after cell."""
-        return _ranges(self.y * self.labels.shape[1] + self.x, self.length)
+        return ranges(self.y * self.labels.shape[1] + self.x, self.length)
 
     def means(self, image: NDArray) -> Floats:
         """Each cell's mean. It is NaN if any of its pixels is."""
@@ -146,23 +144,13 @@ class Runs:
         return self.area / _pixels_within(hulls)
 
     @cached_property
-    def _cell(self) -> Integers:
+    def _cell(self) -> Indices:
         return np.repeat(
             np.arange(len(self.ids)), np.diff(self.first, append=len(self.x))
         )
 
     def _total(self, values: NDArray) -> NDArray:
         return np.add.reduceat(values, self.first)
-
-
-def _ranges(starts: Integers, lengths: Integers) -> Integers:
-    """
-    >>> _ranges(np.array([10, 20]), np.array([3, 2])).tolist()
-    [10, 11, 12, 20, 21]
-    """
-    found = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
-    found += np.arange(len(found))
-    return found
 
 
 def _pixels_within(hulls: list[NDArray]) -> Floats:
@@ -174,7 +162,7 @@ def _pixels_within(hulls: list[NDArray]) -> Floats:
     dx, dy = x[following] - x, y[following] - y
     top, end = (np.minimum(y, y + dy) + 1) // 2, (np.maximum(y, y + dy) + 1) // 2
     edge = np.repeat(np.arange(len(x)), end - top)
-    rows = _ranges(top, end - top)
+    rows = ranges(top, end - top)
     crossing = (x[edge] + dx[edge] * (2 * rows - y[edge]) / dy[edge]) / 2
     # OpenCV's hulls run down their right side and up their left.
     counts = np.where(dy[edge] > 0, np.floor(crossing) + 1, -np.ceil(crossing))

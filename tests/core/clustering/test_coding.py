@@ -4,7 +4,7 @@ from sklearn.linear_model import ElasticNet
 
 from napari_cn.core.clustering.coding import Coder
 from napari_cn.core.clustering.subspaces import unit_rows
-from napari_cn.core.parallel import Workers
+from napari_cn.threads import Threads
 
 
 def elastic_net(landmarks, x):
@@ -43,4 +43,4 @@ def test_rows_without_signal_use_nothing_and_threads_change_nothing():
     coder = Coder(rows[:400])
     codes = coder.code(rows)
     assert np.flatnonzero(np.diff(codes.indptr) == 0).tolist() == [2498, 2499]
-    assert (codes != coder.code(rows, Workers(3))).nnz == 0
+    assert (codes != coder.code(rows, Threads(3))).nnz == 0

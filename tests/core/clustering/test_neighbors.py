@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from napari_cn.core.clustering.neighbors import Index
-from napari_cn.core.parallel import Workers
+from napari_cn.threads import Threads
 
 RNG = np.random.default_rng(0)
 CLOUDS = {
@@ -20,7 +20,7 @@ CLOUDS = {
 @pytest.mark.parametrize("name", CLOUDS)
 def test_neighbors_equal_brute_force(name):
     rows = CLOUDS[name]
-    distances, indices = Index(rows).nearest(12, workers=Workers(2))
+    distances, indices = Index(rows).nearest(12, threads=Threads(2))
     some = np.arange(0, len(rows), 7)
     every = cdist(rows[some], rows)
     every[np.arange(len(some)), some] = np.inf

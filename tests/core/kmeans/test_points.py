@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist
 from napari_cn.core.kmeans.lloyd import Solutions
 from napari_cn.core.kmeans.points import Points, lowest, means
 from napari_cn.core.kmeans.summary import border, summarize
-from napari_cn.core.parallel import Workers
+from napari_cn.threads import Threads
 
 
 @pytest.fixture(params=[np.float32, np.float64])
@@ -62,7 +62,7 @@ def test_settling_keeps_exact_totals_and_ends_at_the_nearest_centers(points):
 
 
 def test_a_summary_keeps_the_weight_and_the_mean(points):
-    few = summarize(points, 200, np.random.default_rng(0), Workers())
+    few = summarize(points, 200, np.random.default_rng(0), Threads())
     assert 150 < len(few) < 250
     assert few.weights.sum() == points.weights.sum()
     assert np.abs(means(grand_total(few)) - means(grand_total(points))).max() <= 1

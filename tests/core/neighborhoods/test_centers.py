@@ -11,6 +11,7 @@ from napari_cn.core.neighborhoods.centers import Centers, fit_centers
 from napari_cn.core.neighborhoods.composition import fractions
 from napari_cn.core.neighborhoods.distinct import distinct_windows
 from napari_cn.errors import Cancelled, InputError
+from napari_cn.threads import Threads
 
 
 def fit(counts, n_cns, standardize=False, multi_seed=True, seed=0, **more):
@@ -41,7 +42,7 @@ def test_order_threads_and_empty_rows_change_no_bit(counts, standardize, multi_s
     padded = np.vstack([counts, np.zeros((50, 11), np.uint16)])
     other = np.random.default_rng(1).permutation(padded)
     a = fit(counts, 5, standardize, multi_seed)
-    b = fit(other, 5, standardize, multi_seed, threads=4)
+    b = fit(other, 5, standardize, multi_seed, threads=Threads(4))
     for name in ("centers", "mean", "scale"):
         assert np.array_equal(getattr(a, name), getattr(b, name))
 
@@ -113,4 +114,4 @@ def test_cancelling(counts, multi_seed):
         raise Cancelled
 
     with pytest.raises(Cancelled):
-        fit(counts, 5, multi_seed=multi_seed, threads=2, check=check)
+        fit(counts, 5, multi_seed=multi_seed, threads=Threads(2, check))

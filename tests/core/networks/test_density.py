@@ -11,7 +11,7 @@ from napari_cn.core.networks.density import (
     log_transform,
     log_with_tails,
 )
-from napari_cn.core.parallel import Workers
+from napari_cn.threads import Threads
 
 
 def brute_force(points, types, n_types, h):
@@ -46,7 +46,7 @@ def test_log_densities_hold_in_the_tails_and_across_blocks(seed):
     np.testing.assert_allclose(found[near], exact[near], 1e-6)
     np.testing.assert_allclose(log_transform(found), log_transform(exact), atol=1e-6)
     assert not found[:, 2].any()
-    assert np.array_equal(found, kernel_densities(points, types, 4, h, Workers(3)))
+    assert np.array_equal(found, kernel_densities(points, types, 4, h, Threads(3)))
 
 
 def test_a_crowded_tile_and_no_cells():

@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from napari_cn.core.parallel import Workers
 from napari_cn.core.proximity.distances import (
     random_distance,
     shortest_distances,
     summarize_distances,
 )
 from napari_cn.core.windows import canonical_order
+from napari_cn.threads import Threads
 
 
 def ordered(points, types):
@@ -22,7 +22,7 @@ def test_summaries_equal_brute_force_with_twins_and_rare_types(dims, threads):
     rng = np.random.default_rng(dims)
     types = np.repeat([0, 1, 2, 3], [700, 60, 2, 1])
     points, types = ordered(rng.integers(25, size=(len(types), dims)) * 1.0, types)
-    summary = summarize_distances(points, types, 5, (3, 5), Workers(threads))
+    summary = summarize_distances(points, types, 5, (3, 5), Threads(threads))
     between = cdist(points, points)
     np.fill_diagonal(between, np.inf)
     for a, b in np.ndindex(5, 5):
@@ -37,12 +37,12 @@ def test_summaries_equal_brute_force_with_twins_and_rare_types(dims, threads):
 
 def test_rounding_does_not_decide_a_threshold():
     points = np.array([[0.1, 0.1], [0.1, 0.1 + 0.2]]) + 1000
-    summary = summarize_distances(points, np.arange(2), 2, [0.2], Workers())
+    summary = summarize_distances(points, np.arange(2), 2, [0.2], Threads())
     assert summary.within[0, 0, 1] == 1
 
 
 def test_no_cells():
-    summary = summarize_distances(np.zeros((0, 2)), np.zeros(0, int), 2, [], Workers())
+    summary = summarize_distances(np.zeros((0, 2)), np.zeros(0, int), 2, [], Threads())
     assert np.isnan(summary.mean).all()
 
 

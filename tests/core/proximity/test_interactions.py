@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from scipy.stats import chisquare
 
-from napari_cn.core.parallel import Workers
 from napari_cn.core.proximity.interactions import Pool, assess_image, two_sided
 from napari_cn.core.proximity.null import shuffled
 from napari_cn.core.windows import (
@@ -14,6 +13,7 @@ from napari_cn.core.windows import (
     canonical_order,
     neighbor_graph,
 )
+from napari_cn.threads import Threads
 
 WINDOWS = [Nearest(4), Radius(1.2), Delaunay("auto")]
 
@@ -21,7 +21,7 @@ WINDOWS = [Nearest(4), Radius(1.2), Delaunay("auto")]
 def scatter(n, window, seed=0):
     points = np.random.default_rng(seed).uniform(0, np.sqrt(n), (n, 2))
     points = points[canonical_order(points, np.zeros(n, int))]
-    return points, neighbor_graph(points, window, scale=(1, 1), workers=Workers())
+    return points, neighbor_graph(points, window, scale=(1, 1), threads=Threads())
 
 
 def assess(graph, types, n_types=3, permutations=199, seed=0, threads=1, **options):
@@ -31,7 +31,7 @@ def assess(graph, types, n_types=3, permutations=199, seed=0, threads=1, **optio
         n_types,
         permutations=permutations,
         rng=np.random.default_rng(seed),
-        workers=Workers(threads),
+        threads=Threads(threads),
         **options,
     )
 

@@ -11,7 +11,6 @@ import scipy.spatial
 from scipy.optimize import linprog
 from scipy.spatial.distance import cdist
 
-from napari_cn.core.parallel import Workers
 from napari_cn.core.windows import (
     Delaunay,
     Nearest,
@@ -22,6 +21,7 @@ from napari_cn.core.windows import (
     tiling,
 )
 from napari_cn.errors import Cancelled, InputError
+from napari_cn.threads import Threads
 
 WINDOWS = [Nearest(10), Nearest(2), Radius(5), Delaunay(5), Delaunay("auto")]
 
@@ -60,7 +60,7 @@ def tissue(n, dims=2, seed=0, pixels=False):
 
 def graph(points, window, threads=1):
     scale = (1,) * points.shape[1]
-    return neighbor_graph(points, window, scale=scale, workers=Workers(threads)).tocsr()
+    return neighbor_graph(points, window, scale=scale, threads=Threads(threads)).tocsr()
 
 
 def brute_links(points, window, center=True):
@@ -149,7 +149,7 @@ def test_row_order_shift_unit_and_threads_change_nothing(window, dims, shape):
         points = np.indices((round(729 ** (1 / dims)),) * dims).reshape(dims, -1).T * 5
     expected = count(points, types, window)
     rows = np.random.default_rng(0).permutation(len(points))
-    shuffled = count(points[rows], types[rows], window, threads=4)
+    shuffled = count(points[rows], types[rows], window, threads=Threads(4))
     np.testing.assert_array_equal(shuffled, expected[rows])
     for shift in (0.1, 98_765.4321):
         np.testing.assert_array_equal(count(points + shift, types, window), expected)
@@ -340,7 +340,7 @@ def test_check_cancels(window):
         raise Cancelled
 
     with pytest.raises(Cancelled):
-        count(*tissue(30_000), window, threads=2, check=cancel)
+        count(*tissue(30_000), window, threads=Threads(2, cancel))
 
 
 @pytest.mark.parametrize("window", [Nearest(10), Radius(50), Delaunay("auto")], ids=str)

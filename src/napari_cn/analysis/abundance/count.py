@@ -58,10 +58,10 @@ def abundance(
     settings = Settings(
         labels=labels,
         measure=measure,
-        types=types,  # type: ignore[arg-type]
+        types=types,
         within=within,
         gates=gates,
-        of=of,  # type: ignore[arg-type]
+        of=of,
     )
     return count(as_source(source), settings, images, Runner.of(workers)).keep()
 

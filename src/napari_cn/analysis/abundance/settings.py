@@ -1,11 +1,17 @@
 """The settings of a count."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from napari_cn.data.labels import as_name
 from napari_cn.errors import InputError
-from napari_cn.settings import about, check_choice, setting
+from napari_cn.settings import (
+    check_fields,
+    listed,
+    setting,
+    settle,
+)
 
 Measure = Literal["fraction", "proportion", "density", "count"]
 
@@ -24,7 +30,7 @@ class AbundanceSettings:
         "density: cells per mm². count: cells.",
         choices=("fraction", "proportion", "density", "count"),
     )
-    types: tuple[str, ...] | None = setting(
+    types: Sequence[str] | None = setting(
         None,
         "Labels",
         "The labels or gates to report; by default all but placeholders such as NA. "
@@ -41,7 +47,7 @@ class AbundanceSettings:
         "For a column made by gates: count a cell in every gate that it passes, so "
         "that a Treg is a T cell too.",
     )
-    of: tuple[str, ...] | None = setting(
+    of: Sequence[str] | None = setting(
         None,
         "Proportion of",
         "The parent population: some labels taken together, or one gate. By default "
@@ -49,14 +55,10 @@ class AbundanceSettings:
     )
 
     def __post_init__(self) -> None:
-        check_choice("The measure", self.measure, about(self)["measure"].choices)
-        object.__setattr__(self, "gates", bool(self.gates))
-        for name in ("types", "of"):
-            if (given := getattr(self, name)) is not None:
-                names = map(as_name, [given] if isinstance(given, str | int) else given)
-                object.__setattr__(self, name, tuple(dict.fromkeys(names)))
+        check_fields(self)
+        settle(self, types=listed(self.types, as_name), of=listed(self.of, as_name))
         if self.of and self.measure == "fraction":
-            object.__setattr__(self, "measure", "proportion")
+            settle(self, measure="proportion")
         if self.within and self.measure == "density":
             raise InputError(
                 f"There is no density within each {self.within}, since its area is not "

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from napari_cn.analysis.markers import read_markers, row_keys, shuffled
-from napari_cn.core.clustering.coding import Floats
+from napari_cn.core.arrays import Floats, group_sizes
 from napari_cn.core.clustering.subspaces import Labels, group_sums
 from napari_cn.data.image import Columns, Deferred, Image
 
@@ -74,7 +74,7 @@ class Labeled:
 
     @classmethod
     def of(cls, image: Image, rows: Floats, labels: Labels, k: int, meant: int) -> Self:
-        sizes = np.bincount(labels + 1, minlength=k + 1)[1:]
+        sizes = group_sizes(labels, k)
         kept = image.keep({"labels": labels.astype(np.int16)})
         return cls(kept, sizes, *group_sums(rows, labels, k), meant - int(sizes.sum()))
 

@@ -1,16 +1,25 @@
 """The settings of the two clusterings."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from napari_cn.analysis.named import check_name
-from napari_cn.analysis.neighborhoods.settings import check_window
 from napari_cn.core.clustering.stages import PRESETS, STATISTICS, Search
 from napari_cn.core.clustering.transforms import TRANSFORMS
 from napari_cn.core.windows import Nearest, Window
+from napari_cn.core.windows.kinds import check_window
 from napari_cn.data.labels import as_name
 from napari_cn.errors import InputError
-from napari_cn.settings import about, check_choice, check_positive, check_whole, setting
+from napari_cn.settings import (
+    about,
+    check_fields,
+    check_positive,
+    check_whole,
+    listed,
+    setting,
+    settle,
+)
 
 MAX_FEATURES = 128
 MAX_CLUSTERS = 200
@@ -68,18 +77,15 @@ class ClusterSettings:
     seed: int = setting(0, "Seed", "Decides the sample and the starts.", (0, 2**31 - 1))
 
     def __post_init__(self) -> None:
-        self._set(
+        settle(
+            self,
             name=check_name(self.name),
             transform="none" if self.transform is None else self.transform,
             cofactor=check_positive("The cofactor", self.cofactor),
-            sample=check_whole("The sample", self.sample, 10),
-            seed=check_whole("The seed", self.seed, 0),
+            sample=check_whole("The sample", self.sample, 10, MAX_SAMPLE),
+            seed=check_whole("The seed", self.seed, 0, 2**63 - 1),
         )
-        check_choice("The transform", self.transform, tuple(TRANSFORMS))
-        if self.sample > MAX_SAMPLE or self.seed >= 2**63:
-            raise InputError(
-                f"The sample is at most {MAX_SAMPLE:,}, and the seed below 2**63."
-            )
+        check_fields(self)
         if not isinstance(self.within, str | None):
             raise InputError(
                 "`within` names a gate or a Boolean column, or is COLUMN=LABEL. "
@@ -90,14 +96,10 @@ class ClusterSettings:
     def transform_text(self) -> str:
         return TRANSFORMS[self.transform].format(cofactor=self.cofactor)
 
-    def _set(self, **values: Any) -> None:
-        for name, value in values.items():
-            object.__setattr__(self, name, value)
-
 
 @dataclass(frozen=True, kw_only=True)
 class SubspaceSettings(ClusterSettings):
-    markers: tuple[str, ...] | None = setting(
+    markers: Sequence[str] | None = setting(
         None,
         "Markers",
         "The markers to cluster on; by default all columns of numbers but positions, "
@@ -112,19 +114,20 @@ class SubspaceSettings(ClusterSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._set(
+        settle(
+            self,
             markers=_columns(self.markers, 2),
-            n_clusters=check_whole("The number of clusters", self.n_clusters, 2),
+            n_clusters=check_whole(
+                "The number of clusters", self.n_clusters, 2, MAX_CLUSTERS
+            ),
         )
-        if self.n_clusters > MAX_CLUSTERS:
-            raise InputError(f"The number of clusters can be at most {MAX_CLUSTERS}.")
 
 
 @dataclass(frozen=True, kw_only=True)
 class StageSettings(ClusterSettings):
     name: str = _name("stage cluster")
     transform: str = _transform("none")
-    features: tuple[str, ...] | None = setting(
+    features: Sequence[str] | None = setting(
         None,
         "Markers",
         "The columns to cluster on. Without them, the compositions of the cells' windows "
@@ -141,7 +144,7 @@ class StageSettings(ClusterSettings):
         "Stage column",
         "The stage or time point, in the sample sheet or per cell.",
     )
-    order: tuple[str, ...] | None = setting(
+    order: Sequence[str] | None = setting(
         None,
         "Order",
         "The stages to use, the earliest first; by default all, in their column's order.",
@@ -166,16 +169,16 @@ class StageSettings(ClusterSettings):
     )
 
     def __post_init__(self) -> None:
+        preset = str(self.preset).lower().replace("_", " ").replace("bour", "bor")
+        settle(self, preset=preset)
         super().__post_init__()
         check_window(self.window)
-        preset = str(self.preset).lower().replace("_", " ").replace("bour", "bor")
-        check_choice("The preset", preset, tuple(PRESETS))
-        check_choice("match", self.match, tuple(STATISTICS))
-        self._set(features=_columns(self.features, 1), preset=preset)
-        self._set(**vars(self.search))
-        if self.order is not None:
-            order = [self.order] if isinstance(self.order, str) else self.order
-            self._set(order=tuple(dict.fromkeys(map(as_name, order))))
+        settle(
+            self,
+            features=_columns(self.features, 1),
+            order=listed(self.order, as_name),
+            **vars(self.search),
+        )
 
     @property
     def search(self) -> Search:
@@ -186,10 +189,8 @@ class StageSettings(ClusterSettings):
 
 
 def _columns(names: Any, least: int) -> tuple[str, ...] | None:
-    if names is None:
-        return None
-    names = tuple(dict.fromkeys(map(str, [names] if isinstance(names, str) else names)))
-    if not least <= len(names) <= MAX_FEATURES:
+    names = listed(names, str)
+    if names is not None and not least <= len(names) <= MAX_FEATURES:
         raise InputError(
             f"Choose {least} to {MAX_FEATURES} markers, not {len(names):,}."
         )

@@ -24,13 +24,12 @@ from napari_cn.analysis.clustering.subset import Subset, subset_of
 from napari_cn.analysis.markers import check_markers, row_keys, shares
 from napari_cn.analysis.neighborhoods.settings import WindowSettings
 from napari_cn.analysis.neighborhoods.windows import UNCHANGED, Counted, Survey
-from napari_cn.core.clustering.coding import Floats
+from napari_cn.core.arrays import Floats, group_sizes
 from napari_cn.core.clustering.neighbors import Index
 from napari_cn.core.clustering.stages import Outcome, Stage, search_stages
 from napari_cn.core.clustering.subspaces import Labels
 from napari_cn.core.clustering.transforms import Transform
 from napari_cn.core.neighborhoods.composition import fractions
-from napari_cn.core.parallel import Workers as Threads
 from napari_cn.core.windows import Window
 from napari_cn.data.image import Image
 from napari_cn.data.labels import MAX_LABELS
@@ -39,6 +38,7 @@ from napari_cn.data.sources import as_source
 from napari_cn.errors import InputError, counted, listing
 from napari_cn.runner import Runner, Workers
 from napari_cn.settings import about
+from napari_cn.threads import Threads
 
 log = logging.getLogger(__name__)
 
@@ -117,7 +117,7 @@ def cluster_stages(
             settings.search,
             settings.match,
             settings.seed,
-            Threads(runner.threads(), runner.check),
+            runner.threads(),
             partial(runner.progress, "Searching stages"),
         )
         tally = cells.label(samples, outcomes, scale)
@@ -277,7 +277,7 @@ class _Cells:
             )
             for sample, outcome, first in zip(samples, outcomes, firsts, strict=False)
         ]
-        threads = Threads(self._runner.threads(len(self._parts)), self._runner.check)
+        threads = self._runner.threads(len(self._parts))
         step = partial(_label, labelers, firsts[-1], threads)
         stage_of = np.repeat(np.arange(len(counts)), counts)
         tally = Tally(
@@ -326,7 +326,7 @@ def _compositions(windows: Callable[[], Counted], n_cells: int) -> Floats:
 
 def _count(n_stages: int, part: _Part) -> list[int]:
     stages = part.stages()[part.subset.members(part.image)]
-    return np.bincount(stages + 1, minlength=n_stages + 1)[1:].tolist()
+    return group_sizes(stages, n_stages).tolist()
 
 
 def _draw(seed: int, item: tuple[_Part, Sequence[int]]) -> list[tuple[Floats, int]]:

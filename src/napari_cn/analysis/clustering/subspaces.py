@@ -16,15 +16,16 @@ from napari_cn.analysis.clustering.subset import Subset, subset_of
 from napari_cn.analysis.markers import check_markers, shares, shuffled, usual_markers
 from napari_cn.analysis.neighborhoods.windows import UNCHANGED
 from napari_cn.analysis.result import Plot
-from napari_cn.core.clustering.coding import ALPHA, GAMMA, Floats
+from napari_cn.core.arrays import Floats
+from napari_cn.core.clustering.coding import ALPHA, GAMMA
 from napari_cn.core.clustering.subspaces import Labels, Subspaces, elbow, fit_subspaces
 from napari_cn.core.clustering.transforms import Transform
 from napari_cn.core.colors import distinct_colors
-from napari_cn.core.parallel import Workers as Threads
 from napari_cn.data.image import Image
 from napari_cn.data.sources import as_source
 from napari_cn.errors import InputError, counted, listing
 from napari_cn.runner import Runner, Workers
+from napari_cn.threads import Threads
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -124,10 +125,10 @@ def cluster_subspaces(
     """
     source, runner = as_source(source), Runner.of(workers)
     settings = Settings(
-        markers=usual_markers(source) if markers is None else markers,  # type: ignore[arg-type]
+        markers=usual_markers(source) if markers is None else markers,
         n_clusters=n_clusters,
         within=within,
-        transform=transform,  # type: ignore[arg-type]
+        transform=transform or "none",
         cofactor=cofactor,
         name=name,
         sample=sample,
@@ -144,9 +145,7 @@ def cluster_subspaces(
         model, details, errors = _fit(
             _pool(opened, subset, settings, runner), settings, runner
         )
-        model = replace(
-            model, threads=Threads(runner.threads(len(opened)), runner.check)
-        )
+        model = replace(model, threads=runner.threads(len(opened)))
         step = partial(_label, model, markers, subset)
         tally = Tally(runner.map(step, opened, "Assigning", str, UNCHANGED))
         if tally.left_out:
@@ -232,7 +231,7 @@ def _fit(
     )
     runner.progress("Fitting")
     transform = Transform.fit(settings.transform, settings.cofactor, rows)
-    threads = Threads(runner.threads(), runner.check)
+    threads = runner.threads()
     fit = fit_subspaces(transform(rows), settings.n_clusters, settings.seed, threads)
     details = {
         "features": settings.markers,

@@ -29,6 +29,7 @@ from napari_cn.analysis.gating.sorting import (
 from napari_cn.analysis.markers import check_markers, shares
 from napari_cn.analysis.neighborhoods.windows import UNCHANGED
 from napari_cn.analysis.recipe import as_json
+from napari_cn.core.arrays import group_sizes
 from napari_cn.core.gating.tree import Gate
 from napari_cn.data.image import Columns, Deferred, Image
 from napari_cn.data.labels import UNASSIGNED
@@ -159,7 +160,7 @@ def _sort(gates: Gates, item: tuple[str, Image]) -> _Sorted:
     counts = {
         "cells": [np.count_nonzero(mask) for mask in members],
         "parent_cells": [np.count_nonzero(sorter.members(g.parent)) for g in gates],
-        "as_phenotype": np.bincount(codes + 1, minlength=len(gates) + 1)[1:],
+        "as_phenotype": group_sizes(codes, len(gates)),
         "overlap": overlaps,
         "area": np.array(sorter.areas()) / 1e6 if image.ndim == 2 else np.nan,
     }

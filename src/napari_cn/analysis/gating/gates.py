@@ -10,6 +10,7 @@ from napari_cn.core.gating.tree import Gate, Rule, in_tree_order
 from napari_cn.data.files import PathLike, read_document, write_document
 from napari_cn.data.labels import UNASSIGNED, as_name
 from napari_cn.errors import InputError, listing
+from napari_cn.settings import settle
 
 KIND, VERSION = "gate tree", 1
 _RULES: dict[str, Any] = {kind.__name__.lower(): kind for kind in get_args(Rule)}
@@ -50,9 +51,9 @@ class Gates:
                 f"{kept[0]!r} is kept for cells in no gate. Rename the gate."
             )
         overrides = {as_name(k): _checked(v) for k, v in dict(self.overrides).items()}
-        object.__setattr__(self, "gates", in_tree_order(gates))
-        object.__setattr__(self, "thresholds", _checked(self.thresholds))
-        object.__setattr__(self, "overrides", {k: v for k, v in overrides.items() if v})
+        settle(self, gates=in_tree_order(gates))
+        settle(self, thresholds=_checked(self.thresholds))
+        settle(self, overrides={k: v for k, v in overrides.items() if v})
 
     def __iter__(self) -> Iterator[Gate]:
         return iter(self.gates)

@@ -11,7 +11,7 @@ from napari_cn.analysis.named import NamedResult, check_name
 from napari_cn.analysis.result import Plot
 from napari_cn.core.colors import distinct_colors
 from napari_cn.errors import counted, listing
-from napari_cn.settings import setting
+from napari_cn.settings import setting, settle
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -28,7 +28,7 @@ class GateSettings:
     )
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "name", check_name(self.name))
+        settle(self, name=check_name(self.name))
 
 
 def gate_column(name: str, gate: str) -> str:

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from napari_cn.analysis.gating.gates import Gates
 from napari_cn.analysis.markers import read_markers, shuffled
+from napari_cn.core.arrays import Mask
 from napari_cn.core.gating.regions import Region
-from napari_cn.core.gating.rules import Mask, Signs, Values
+from napari_cn.core.gating.rules import Signs, Values
 from napari_cn.core.gating.thresholds import suggest_threshold
 from napari_cn.core.gating.tree import Gate, Sorter
 from napari_cn.data.image import Image

@@ -74,17 +74,19 @@ def compare_groups(
             f"{labels!r} within each {by!r}, write by={labels!r}, within={by!r}."
         )
     source = as_source(source)
-    given: dict[str, Any] = {"types": types, "of": of, "groups": groups, "pairs": pairs}
     settings = Settings(
         labels=by or labels or usual_labels(source, within),
         measure=measure,
+        types=types,
+        of=of,
         within=within,
         gates=gates,
         group=group,
         unit=unit,
         ordered=ordered,
         stars=stars,
-        **given,
+        groups=groups,
+        pairs=pairs,
     )
     result = compare(source, settings, images, Runner.of(workers))
     for note in result.notes:
@@ -96,9 +98,8 @@ def compare(
     source: Source, settings: Settings, images: Iterable[str] | None, runner: Runner
 ) -> GroupComparison:
     """`compare_groups`, without storing it."""
-    compared_samples(
-        sheet_with(source, settings.group), settings
-    )  # refuses before any cell is read
+    # This refuses unusable groups before any cell is read.
+    compared_samples(sheet_with(source, settings.group), settings)
     by_area = settings.measure == "density"
     analysis = GroupComparison.analysis
     run = counting_run(analysis, source, settings, images, runner, by_area)

@@ -1,12 +1,18 @@
 """The settings of a comparison between groups."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from napari_cn.analysis.abundance.settings import AbundanceSettings
 from napari_cn.data.labels import as_name
 from napari_cn.errors import InputError
-from napari_cn.settings import about, check_choice, setting
+from napari_cn.settings import (
+    check_fields,
+    listed,
+    setting,
+    settle,
+)
 
 VERSUS = " vs "
 
@@ -18,10 +24,10 @@ class GroupSettings:
     group: str = setting(
         "group", "Groups from", "The column of the sample sheet that names the groups."
     )
-    groups: tuple[str, ...] | None = setting(
+    groups: Sequence[str] | None = setting(
         None, "Groups", "The groups to compare, in the order of their stages."
     )
-    pairs: tuple[str, ...] | None = setting(
+    pairs: Sequence[Any] | None = setting(
         None, "Pairs", "The pairs to test, each written as 'A vs B'. By default all."
     )
     unit: Literal["patient", "image"] = setting(
@@ -43,14 +49,12 @@ class GroupSettings:
     )
 
     def __post_init__(self) -> None:
-        for name, described in about(self).items():
-            if described.choices:
-                check_choice(name, getattr(self, name), described.choices)
-        object.__setattr__(self, "ordered", bool(self.ordered))
-        for name, text in (("groups", as_name), ("pairs", _pair_text)):
-            if (given := getattr(self, name)) is not None:
-                texts = map(text, [given] if isinstance(given, str) else given)
-                object.__setattr__(self, name, tuple(dict.fromkeys(texts)))
+        check_fields(self)
+        settle(
+            self,
+            groups=listed(self.groups, as_name),
+            pairs=listed(self.pairs, _pair_text),
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -19,6 +19,7 @@ from napari_cn.analysis.neighborhoods.model import Model
 from napari_cn.analysis.neighborhoods.result import Neighborhoods, with_names
 from napari_cn.analysis.neighborhoods.windows import Counted, Survey
 from napari_cn.analysis.recipe import as_json
+from napari_cn.core.arrays import group_sizes
 from napari_cn.core.neighborhoods.centers import Centers
 from napari_cn.core.neighborhoods.composition import diversity, sum_fractions
 from napari_cn.core.neighborhoods.palette import adjacency, contrasting_palette
@@ -106,7 +107,7 @@ def _assign(centers: Centers, image: Image, counted: Counted) -> Assigned:
     }
     return Assigned(
         image.keep(columns),
-        np.bincount(labels + 1, minlength=n_cns + 1)[1:],
+        group_sizes(labels, n_cns),
         sum_fractions(counts, labels, n_cns),
         np.rint(
             adjacency(labels, contacts, n_cns) * len(labels) / max(len(contacts), 1)

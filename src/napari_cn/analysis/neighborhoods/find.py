@@ -22,6 +22,7 @@ from napari_cn.core.windows import Window
 from napari_cn.data.sources import as_source
 from napari_cn.errors import InputError, listing
 from napari_cn.runner import Runner, Workers
+from napari_cn.threads import Threads
 
 log = logging.getLogger(__name__)
 
@@ -94,9 +95,7 @@ def find_neighborhoods(
         return assign_and_save(survey, model, fitted)
 
 
-def fit(
-    counts: Counts, settings: Settings, runner: Runner, threads: int | None = None
-) -> Centers:
+def fit(counts: Counts, settings: Settings, threads: Threads) -> Centers:
     """The centers that `settings` give on these windows."""
     return fit_centers(
         counts,
@@ -104,8 +103,7 @@ def fit(
         standardize=settings.standardize,
         multi_seed=settings.multi_seed,
         seed=settings.seed,
-        threads=threads or runner.threads(),
-        check=runner.check,
+        threads=threads,
     )
 
 
@@ -114,7 +112,7 @@ def _fit_sample(survey: Survey, settings: Settings) -> tuple[Centers, int]:
     counts = np.concatenate([first, *others]) if others else first
     log.info("Fitting %d CNs to %s windows.", settings.n_cns, f"{len(counts):,}")
     survey.runner.progress("Fitting")
-    return fit(counts, settings, survey.runner), len(counts)
+    return fit(counts, settings, survey.runner.threads()), len(counts)
 
 
 def finish_run(source: Any, workers: Workers = None) -> Neighborhoods:

@@ -1,7 +1,7 @@
 """The result of a neighborhood run: its tables, heatmap, map and names."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import astuple, replace
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self
 
@@ -133,9 +133,8 @@ class Neighborhoods(Result[NeighborhoodSettings]):
     def caption(self) -> str:
         """One line that tells this run from others."""
         settings = self.settings
-        kind, size = type(settings.window).__name__.lower(), astuple(settings.window)[0]
         return (
-            f"{settings.n_cns} CNs, {kind} {size if size == 'auto' else f'{size:g}'}, "
+            f"{settings.n_cns} CNs, {settings.window.caption}, "
             f"{counted(len(self.run.inputs), 'image')}{', named' if self.named else ''}"
         )
 

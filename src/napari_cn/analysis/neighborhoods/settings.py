@@ -5,17 +5,16 @@ from dataclasses import dataclass
 from typing import Literal
 
 from napari_cn.core.windows import Nearest, Window
+from napari_cn.core.windows.kinds import check_window
 from napari_cn.data.labels import MAX_LABELS, as_name
-from napari_cn.errors import InputError
-from napari_cn.settings import check_choice, check_whole, setting
-
-
-def check_window(window: object) -> None:
-    if not isinstance(window, Window):
-        raise InputError(
-            "The window must be cn.Nearest(cells), cn.Radius(distance) or "
-            f"cn.Delaunay(max_edge), not {window!r}."
-        )
+from napari_cn.settings import (
+    check_choice,
+    check_fields,
+    check_whole,
+    listed,
+    setting,
+    settle,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,11 +41,9 @@ class WindowSettings:
     )
 
     def __post_init__(self) -> None:
+        check_fields(self)
         check_window(self.window)
-        object.__setattr__(self, "include_center", bool(self.include_center))
-        if self.types is not None:
-            types = [self.types] if isinstance(self.types, str) else self.types
-            object.__setattr__(self, "types", tuple(dict.fromkeys(map(as_name, types))))
+        settle(self, types=listed(self.types, as_name))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,17 +77,12 @@ class NeighborhoodSettings(WindowSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        values = {
-            "n_cns": check_whole("The number of CNs", self.n_cns, 1),
-            "seed": check_whole("The seed", self.seed, 0),
-            "standardize": bool(self.standardize),
-            "multi_seed": bool(self.multi_seed),
-        }
-        if self.n_cns > MAX_LABELS:
-            raise InputError(f"The number of CNs can be at most {MAX_LABELS:,}.")
+        settle(
+            self,
+            n_cns=check_whole("The number of CNs", self.n_cns, 1, MAX_LABELS),
+            seed=check_whole("The seed", self.seed, 0),
+        )
         if isinstance(self.sample, str):
             check_choice("The sample, if not a number,", self.sample, ("all",))
         else:
-            values["sample"] = check_whole("The sample", self.sample, self.n_cns)
-        for name, value in values.items():
-            object.__setattr__(self, name, value)
+            settle(self, sample=check_whole("The sample", self.sample, self.n_cns))

@@ -27,6 +27,7 @@ from napari_cn.data.source import UNCHANGED, Source
 from napari_cn.data.sources import as_source
 from napari_cn.errors import listing
 from napari_cn.runner import Runner, Workers
+from napari_cn.threads import Threads
 
 log = logging.getLogger(__name__)
 
@@ -64,8 +65,7 @@ class _Counter:
     include_center: bool
     names: tuple[str, ...]
     types: tuple[str, ...]
-    threads: int
-    check: Callable[[], None]
+    threads: Threads
 
     @property
     def choices(self) -> tuple[object, ...]:
@@ -89,7 +89,6 @@ class _Counter:
             include_center=self.include_center,
             scale=image.scale,
             threads=self.threads,
-            check=self.check,
         )
 
     def __call__(self, image: Image) -> Counted:
@@ -131,7 +130,6 @@ class Survey:
             tuple(natural_order(self.present.columns)),
             self.types,
             runner.threads(len(self.images)),
-            runner.check,
         )
         self._mention_small_images(settings)
         self._counted = self._remembered() if source.cache is not None else {}

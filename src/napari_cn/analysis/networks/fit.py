@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from napari_cn.analysis.networks.model import ZoneModel, fit_model
 from napari_cn.analysis.networks.specimen import Residuals, Specimen
 from napari_cn.analysis.networks.tables import by_zone, pair_table
+from napari_cn.core.arrays import Floats
 from napari_cn.core.networks.bootstrap import (
     Moments,
     choose_blocks,
@@ -19,8 +20,6 @@ from napari_cn.core.networks.bootstrap import (
 )
 from napari_cn.errors import listing
 from napari_cn.runner import Runner
-
-Floats = NDArray[np.float64]
 
 _BOOTSTRAP = 2  # a stream of random numbers
 _AT_ONCE = 100  # bootstrap samples

@@ -6,14 +6,12 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from napari_cn.analysis.networks.tissue import Tissue
+from napari_cn.core.arrays import Floats
 from napari_cn.core.networks.stack import bounds, overlap
 from napari_cn.data.labels import as_name
 from napari_cn.errors import InputError, listing
-
-Floats = NDArray[np.float64]
 
 ENTRIES = ("xx", "xy", "x0", "yx", "yy", "y0")
 

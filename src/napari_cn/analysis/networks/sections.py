@@ -9,14 +9,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from napari_cn.core.networks.roster import members
+from napari_cn.core.arrays import Floats, members
 from napari_cn.core.networks.stack import slabs, snapped
 from napari_cn.data.labels import MAX_LABELS, as_categorical, natural_order
 from napari_cn.errors import InputError
 
 log = logging.getLogger(__name__)
 
-Floats = NDArray[np.float64]
 
 _MOST_PLANES = 100
 _FEWEST_PER_PLANE = 50

@@ -7,11 +7,12 @@ from typing import Any, Literal
 from napari_cn.data.labels import as_name
 from napari_cn.errors import InputError
 from napari_cn.settings import (
-    about,
-    check_choice,
+    check_fields,
     check_positive,
     check_whole,
+    listed,
     setting,
+    settle,
 )
 
 USUAL_BUDGETS = {"per_zone": 10_000, "total": 50_000}
@@ -177,10 +178,8 @@ class NetworkSettings:
     )
 
     def __post_init__(self) -> None:
-        for name, value in (self._numbers() | self._names()).items():
-            object.__setattr__(self, name, value)
-        for name in ("align", "trend", "budget_kind"):
-            check_choice(name, getattr(self, name), about(self)[name].choices)
+        check_fields(self)
+        settle(self, **self._numbers(), **self._names())
         if self.zones not in (2, 5):
             raise InputError(
                 f"zones must be 2 or 5, not {self.zones!r}. For other zones, name a "
@@ -199,13 +198,9 @@ class NetworkSettings:
             "bandwidth": check_positive("bandwidth", self.bandwidth),
             "anchor_fraction": check_positive("anchor_fraction", self.anchor_fraction),
             "zones": check_whole("zones", self.zones, 2),
-            "log_densities": bool(self.log_densities),
-            "keep_residuals": bool(self.keep_residuals),
         }
-        for name, (least, most) in _WHOLE.items():
-            values[name] = check_whole(name, getattr(self, name), least)
-            if values[name] > most:
-                raise InputError(f"{name} can be at most {most:,}.")
+        for name, limits in _WHOLE.items():
+            values[name] = check_whole(name, getattr(self, name), *limits)
         if self.dims not in (2, 3, "both"):
             raise InputError(f"dims must be 3, 2 or 'both', not {self.dims!r}.")
         if self.dims != "both":
@@ -217,13 +212,10 @@ class NetworkSettings:
         return values
 
     def _names(self) -> dict[str, Any]:
-        values: dict[str, Any] = {"tumor": as_name(self.tumor)}
-        for name in ("types", "densities"):
-            if (given := getattr(self, name)) is not None:
-                names = [given] if isinstance(given, str) else given
-                clean = as_name if name == "types" else str
-                values[name] = tuple(dict.fromkeys(map(clean, names)))
-        for name in ("transforms", "roster"):
-            if (path := getattr(self, name)) is not None:
-                values[name] = os.fspath(path)
-        return values
+        return {
+            "tumor": as_name(self.tumor),
+            "types": listed(self.types, as_name),
+            "densities": listed(self.densities, str),
+            "transforms": self.transforms and os.fspath(self.transforms),
+            "roster": self.roster and os.fspath(self.roster),
+        }

@@ -13,22 +13,20 @@ from napari_cn.analysis.networks.roster import find_roster, zone_quotas
 from napari_cn.analysis.networks.study import Study
 from napari_cn.analysis.networks.tables import log_table
 from napari_cn.analysis.networks.tissue import Tissue
+from napari_cn.core.arrays import Floats, Indices, members
 from napari_cn.core.networks import border
 from napari_cn.core.networks.density import (
     kernel_densities,
     log_transform,
     log_with_tails,
 )
-from napari_cn.core.networks.roster import draw_by_section, members
+from napari_cn.core.networks.roster import draw_by_section
 from napari_cn.core.networks.trend import BROAD_RANGE, Adjusted, Trend, remove_trend
 from napari_cn.core.networks.zones import NAMES, rank_zones
-from napari_cn.core.parallel import Workers
 from napari_cn.core.spacing import cell_spacing
 from napari_cn.errors import InputError, counted, listing
 from napari_cn.runner import Runner
-
-Floats = NDArray[np.float64]
-Indices = NDArray[np.intp]
+from napari_cn.threads import Threads
 
 _ROSTER, _ANCHORS = range(2)  # streams of random numbers
 _LEAST_RETAINED = 0.01
@@ -158,7 +156,7 @@ class Specimen:
             self.tissue.sections[self.roster],
         )
         groups = self._groups(dims)
-        workers = Workers(self._runner.threads(len(groups)), self._runner.check)
+        threads = self._runner.threads(len(groups))
         items = {
             f"zone {zone!r}" + f", section {section!r}" * (dims == 2): (
                 points[rows, :dims],
@@ -168,7 +166,7 @@ class Specimen:
             )
             for i, ((zone, section), rows) in enumerate(groups.items())
         }
-        step = partial(_remove_trend, self._trend(), workers)
+        step = partial(_remove_trend, self._trend(), threads)
         done = self._runner.map(step, items, f"{self._prefix}{dims}D trends", _summary)
         values = np.empty((len(self.roster), len(self.nodes)))
         for rows, adjusted in zip(groups.values(), done.values(), strict=True):
@@ -195,7 +193,7 @@ class Specimen:
             name: (tissue.points[rows, :2], tissue.types[rows])
             for name, rows in tissue.by_section.items()
         }
-        step = partial(step, Workers(runner.threads(len(items)), runner.check))
+        step = partial(step, runner.threads(len(items)))
         parts = runner.map(step, items, self._prefix + stage, _size)
         return np.concatenate(list(parts.values()))
 
@@ -291,21 +289,21 @@ class Specimen:
 
 
 def _densities(
-    n_types: int, bandwidth: float, workers: Workers, section: tuple[Any, Any]
+    n_types: int, bandwidth: float, threads: Threads, section: tuple[Any, Any]
 ) -> Floats:
-    return kernel_densities(*section, n_types, bandwidth, workers)
+    return kernel_densities(*section, n_types, bandwidth, threads)
 
 
-def _corrections(bandwidth: float, _: Workers, section: tuple[Any, Any]) -> Floats:
+def _corrections(bandwidth: float, _: Threads, section: tuple[Any, Any]) -> Floats:
     points, types = section
     return np.column_stack(
         [border.own_density(types, bandwidth), border.coverage(points, bandwidth)]
     )
 
 
-def _remove_trend(trend: Trend, workers: Workers, group: tuple[Any, ...]) -> Adjusted:
+def _remove_trend(trend: Trend, threads: Threads, group: tuple[Any, ...]) -> Adjusted:
     points, sections, values, rng = group
-    return remove_trend(points, sections, values, trend, rng, workers)
+    return remove_trend(points, sections, values, trend, rng, threads)
 
 
 def _size(values: Floats) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from napari_cn.core.networks.roster import members
+from napari_cn.core.arrays import members
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,7 @@
 """Measuring the shortest distances between types in every image."""
 
 import logging
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -27,7 +27,6 @@ from napari_cn.analysis.proximity.pairs import (
 from napari_cn.analysis.proximity.settings import DistanceSettings as Settings
 from napari_cn.analysis.recipe import as_json
 from napari_cn.analysis.types import choose_types, window_unit
-from napari_cn.core import parallel
 from napari_cn.core.abundance.area import tissue_area
 from napari_cn.core.proximity.distances import (
     DistanceSummary,
@@ -42,6 +41,7 @@ from napari_cn.data.run import Run
 from napari_cn.data.sources import as_source
 from napari_cn.errors import InputError, listing
 from napari_cn.runner import Runner, Workers
+from napari_cn.threads import Threads
 
 log = logging.getLogger(__name__)
 
@@ -79,9 +79,9 @@ def distances(
     """
     settings = Settings(
         labels=labels,
-        types=types,  # type: ignore[arg-type]
-        thresholds=thresholds,  # type: ignore[arg-type]
-        per_cell=per_cell,  # type: ignore[arg-type]
+        types=types,
+        thresholds=thresholds,
+        per_cell=per_cell,
     )
     source, runner = as_source(source), Runner.of(workers)
     column = source.resolve(labels)
@@ -96,8 +96,7 @@ def distances(
     unit = window_unit(opened, Radius()) or "px"
     if unit == "px":
         log.warning("With no pixel size, distances and thresholds are in pixels.")
-    threads = runner.threads(len(opened))
-    step = _Step(column, chosen, settings.thresholds, threads, runner.check)
+    step = _Step(column, chosen, settings.thresholds, runner.threads(len(opened)))
     given = given_areas(source, opened)
     areas = {name: area * 1e6 for name, area in given.items() if unit == "um"}
     items = {name: (image, areas.get(name, np.nan)) for name, image in opened.items()}
@@ -131,9 +130,8 @@ class _Step:
 
     labels: str
     types: tuple[str, ...]
-    thresholds: tuple[float, ...]
-    threads: int
-    check: Callable[[], None]
+    thresholds: Sequence[float]
+    threads: Threads
 
     def __call__(self, item: tuple[Image, float]) -> _Measured:
         image, area = item
@@ -150,7 +148,7 @@ class _Step:
             cells.types[typed],
             len(self.types),
             self.thresholds,
-            parallel.Workers(self.threads, self.check),
+            self.threads,
         )
         sizes = np.bincount(cells.types[typed], minlength=len(self.types))
         return _Measured(sizes, summary, area, area_source)

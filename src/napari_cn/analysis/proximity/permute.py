@@ -1,7 +1,7 @@
 """Running the permutation test of interactions on every image."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
@@ -26,7 +26,6 @@ from napari_cn.analysis.proximity.pairs import (
 from napari_cn.analysis.proximity.settings import InteractionSettings as Settings
 from napari_cn.analysis.recipe import as_json
 from napari_cn.analysis.types import choose_types, window_unit
-from napari_cn.core import parallel
 from napari_cn.core.proximity.interactions import (
     ImageTest,
     Pool,
@@ -41,6 +40,7 @@ from napari_cn.data.run import Run
 from napari_cn.data.sources import as_source
 from napari_cn.errors import InputError, counted
 from napari_cn.runner import Runner, Workers
+from napari_cn.threads import Threads
 
 log = logging.getLogger(__name__)
 
@@ -92,7 +92,7 @@ def interactions(
     """
     settings = Settings(
         labels=labels,
-        types=types,  # type: ignore[arg-type]
+        types=types,
         window=window,
         permutations=permutations,
         within=within,
@@ -108,8 +108,7 @@ def interactions(
     _check(settings, reads, len(opened), len(chosen))
     unit = window_unit(opened, window)
     regions = natural_order(source.tally(opened, reads[1])) if reads[1:] else None
-    threads = runner.threads(len(opened))
-    step = _Step(settings, reads, chosen, regions, threads, runner.check)
+    step = _Step(settings, reads, chosen, regions, runner.threads(len(opened)))
     groups = list(group_members(source.images, list(opened)).values())
     tests, pooled = _test_images(step, opened, groups, runner)
     table = _table({name: tests[name] for name in opened}, chosen, settings)
@@ -134,25 +133,24 @@ class _Step:
     reads: tuple[str, ...]
     types: tuple[str, ...]
     regions: list[str] | None
-    threads: int
-    check: Callable[[], None]
+    threads: Threads
 
     def __call__(self, image: Image) -> ImageTest:
-        settings, workers = self.settings, parallel.Workers(self.threads, self.check)
+        settings = self.settings
         cells = typed_cells(image, self.reads[0], self.types, settings.keep_others)
         regions = None
         if self.regions is not None:
             regions = image.codes(self.reads[1], self.regions)[cells.rows]
         return assess_image(
             neighbor_graph(
-                cells.points, settings.window, scale=image.scale, workers=workers
+                cells.points, settings.window, scale=image.scale, threads=self.threads
             ),
             cells.types,
             len(self.types),
             regions=regions,
             permutations=settings.permutations,
             rng=image.rng(settings.seed),
-            workers=workers,
+            threads=self.threads,
         )
 
 

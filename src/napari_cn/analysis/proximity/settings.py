@@ -1,14 +1,21 @@
 """The settings of the two analyses of proximity."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
 
-from napari_cn.analysis.neighborhoods.settings import check_window
 from napari_cn.core.windows import Nearest, Window
+from napari_cn.core.windows.kinds import check_window
 from napari_cn.data.labels import as_name
 from napari_cn.errors import InputError
-from napari_cn.settings import check_choice, check_positive, check_whole, setting
+from napari_cn.settings import (
+    check_fields,
+    check_positive,
+    check_whole,
+    listed,
+    setting,
+    settle,
+)
 
 MOST_THRESHOLDS = 20
 
@@ -20,7 +27,7 @@ class PairSettings:
         "Type column",
         "The column with each cell's type, or any other label such as CN.",
     )
-    types: tuple[str, ...] | None = setting(
+    types: Sequence[str] | None = setting(
         None,
         "Cell types",
         "The types that are paired; by default all but placeholders such as NA and "
@@ -28,19 +35,19 @@ class PairSettings:
     )
 
     def __post_init__(self) -> None:
-        if self.types is not None:
-            object.__setattr__(self, "types", _names(self.types))
+        check_fields(self)
+        settle(self, types=listed(self.types, as_name))
 
 
 @dataclass(frozen=True, kw_only=True)
 class DistanceSettings(PairSettings):
-    thresholds: tuple[float, ...] = setting(
+    thresholds: Sequence[float] = setting(
         (30.0, 50.0),
         "Thresholds",
         "The fraction of cells at each of these distances or less is reported. In µm "
         "where the images are calibrated, else in pixels.",
     )
-    per_cell: tuple[str, ...] | None = setting(
+    per_cell: Sequence[str] | None = setting(
         None,
         "Per-cell columns",
         "For each of these types, store every cell's distance to the nearest one, as "
@@ -49,14 +56,12 @@ class DistanceSettings(PairSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        given = () if self.thresholds is None else _several(self.thresholds)
-        numbers = [check_positive("A threshold", value) for value in given]
+        numbers = listed(self.thresholds, partial(check_positive, "A threshold")) or ()
         thresholds = sorted({f"{value:g}": value for value in numbers}.values())
         if len(thresholds) > MOST_THRESHOLDS:
             raise InputError(f"Give at most {MOST_THRESHOLDS} thresholds.")
-        object.__setattr__(self, "thresholds", tuple(thresholds))
-        per_cell = () if self.per_cell is None else _names(self.per_cell)
-        object.__setattr__(self, "per_cell", per_cell or None)
+        per_cell = listed(self.per_cell, as_name) or None
+        settle(self, thresholds=tuple(thresholds), per_cell=per_cell)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,11 +103,10 @@ class InteractionSettings(PairSettings):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_window(self.window)
-        check_choice("The significance", self.significance, ("q", "p"))
         permutations = check_whole("The number of permutations", self.permutations, 0)
-        object.__setattr__(self, "permutations", permutations)
-        object.__setattr__(self, "seed", check_whole("The seed", self.seed, 0))
-        object.__setattr__(self, "keep_others", bool(self.keep_others))
+        settle(
+            self, permutations=permutations, seed=check_whole("The seed", self.seed, 0)
+        )
         if self.window == Nearest(1):
             raise InputError("A window of one cell has no neighbors. Use at least 2.")
         if self.within is not None and permutations < 2:
@@ -110,12 +114,3 @@ class InteractionSettings(PairSettings):
                 "Within regions the expected counts come from permutations, so these "
                 "cannot be left out. Use 1,000."
             )
-
-
-def _several(values: Any) -> Iterable[Any]:
-    single = isinstance(values, str) or not isinstance(values, Iterable)
-    return [values] if single else values
-
-
-def _names(values: Any) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(map(as_name, _several(values))))

@@ -5,7 +5,14 @@ from typing import Any
 
 from napari_cn.errors import InputError
 from napari_cn.imaging.settings import STAINS, TOLERANCE, NucleusSettings
-from napari_cn.settings import about, check_choice, check_positive, setting
+from napari_cn.settings import (
+    about,
+    check_fields,
+    check_positive,
+    listed,
+    setting,
+    settle,
+)
 
 PER_UNIT = 100
 """A stored pixel is a byte that holds this many times the signal."""
@@ -32,10 +39,8 @@ class MeasureSettings:
             raise InputError(
                 f"expand is in µm and at most {_WIDEST}, not {self.expand!r}."
             )
-        names: Any = self.nuclear_markers or ()
-        names = [names] if isinstance(names, str) else names
-        object.__setattr__(self, "nuclear_markers", tuple(map(str, names)))
-        object.__setattr__(self, "expand", float(self.expand))
+        names = listed(self.nuclear_markers or (), str)
+        settle(self, nuclear_markers=names, expand=float(self.expand))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,10 +79,8 @@ class ScanSettings(MeasureSettings, NucleusSettings):
     def __post_init__(self) -> None:
         MeasureSettings.__post_init__(self)
         NucleusSettings.__post_init__(self)
-        object.__setattr__(
-            self, "tolerance", check_positive("tolerance", self.tolerance)
-        )
-        check_choice("stain", self.stain, STAINS)
+        settle(self, tolerance=check_positive("tolerance", self.tolerance))
+        check_fields(self)
 
     @property
     def for_nuclei(self) -> dict[str, Any]:

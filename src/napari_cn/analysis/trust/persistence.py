@@ -65,20 +65,22 @@ def check_persistence(
     by_class
         Whether to compare the named classes instead of the CNs.
     """
-    given: dict[str, Any] = {
-        "sizes": sizes,
-        "counts": counts,
-        "groups": groups,
-        "pairs": pairs,
-    }
-    settings = Settings(seeds=seeds, by_class=by_class, group=group, unit=unit, **given)
+    settings = Settings(
+        sizes=sizes,
+        counts=counts,
+        seeds=seeds,
+        by_class=by_class,
+        group=group,
+        groups=groups,
+        pairs=pairs,
+        unit=unit,
+    )
     cns = checkable(source)
     samples = compared_samples(
         sheet_with(cns.source, group).loc[cns.run.images], settings
     )
-    chosen_pairs(
-        list(samples["group"].cat.categories), settings
-    )  # refuse before the work
+    # This refuses unknown pairs before the work.
+    chosen_pairs(list(samples["group"].cat.categories), settings)
     table = count_counterparts(
         cns, variants(cns.settings, settings), Runner.of(workers)
     )

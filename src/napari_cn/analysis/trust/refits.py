@@ -15,8 +15,9 @@ from napari_cn.analysis.neighborhoods.settings import NeighborhoodSettings
 from napari_cn.analysis.neighborhoods.windows import Counts, Survey
 from napari_cn.core.neighborhoods.centers import Centers, possible_cns
 from napari_cn.core.neighborhoods.sampling import draw, quotas
-from napari_cn.core.parallel import Workers
 from napari_cn.core.trust import crossing
+from napari_cn.runner import cores
+from napari_cn.threads import Threads
 
 POOL = 500_000
 """The most windows that are held."""
@@ -75,11 +76,11 @@ class Pool:
     def fit_all(self, refits: Sequence[Refit], stage: str) -> dict[Refit, Centers]:
         """Do the fits side by side, since each is too small for several threads."""
         runner, fits = self.runner, list[Centers]()
-        workers = Workers(min(runner.workers, runner.threads()), runner.check)
+        threads = Threads(min(runner.workers, cores()), runner.check)
         with threadpool_limits(1, "blas"):
-            while batch := refits[len(fits) : len(fits) + workers.threads]:
+            while batch := refits[len(fits) : len(fits) + threads.count]:
                 runner.progress(stage, len(fits), len(refits))
-                fits += workers.map(self._fit, batch)
+                fits += threads.map(self._fit, batch)
         return dict(zip(refits, fits, strict=True))
 
     def crossed(
@@ -109,4 +110,4 @@ class Pool:
         counts = self.windows.take(np.concatenate(rows), axis=0)
         k = possible_cns(counts, refit.n_cns)  # a resample may lack a rare composition
         settings = replace(self.settings, n_cns=max(k, 1), seed=seed)
-        return fit(counts, settings, self.runner, threads=1)
+        return fit(counts, settings, Threads(1, self.runner.check))

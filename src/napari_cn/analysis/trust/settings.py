@@ -1,13 +1,20 @@
 """The settings of the three checks."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from numbers import Real
 from typing import Any
 
 from napari_cn.analysis.groups.settings import GroupSettings
 from napari_cn.analysis.neighborhoods.settings import NeighborhoodSettings
 from napari_cn.errors import InputError
-from napari_cn.settings import about, check_positive, check_whole, setting
+from napari_cn.settings import (
+    about,
+    check_positive,
+    check_whole,
+    listed,
+    setting,
+    settle,
+)
 
 MOST_REPEATS = 200
 MOST_CNS = 100
@@ -25,10 +32,9 @@ def _resamples(default: int) -> Any:
 
 def _whole(settings: Any, highest: int, **least: int) -> None:
     for name, low in least.items():
-        value = check_whole(name, getattr(settings, name), low)
-        if value > highest:
-            raise InputError(f"{name} can be at most {highest}, not {value:,}.")
-        object.__setattr__(settings, name, value)
+        settle(
+            settings, **{name: check_whole(name, getattr(settings, name), low, highest)}
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,13 +76,13 @@ class PersistenceSettings(GroupSettings):
     by_class: bool = setting(
         False, "By class", "Compare the named classes instead of the CNs."
     )
-    sizes: tuple[float, ...] | None = setting(
+    sizes: Sequence[float] | None = setting(
         None,
         "Window sizes",
         "Other sizes of the run's window. By default half and twice its size; for "
         "Delaunay windows, which have no size, the nearest 10 and 20 cells.",
     )
-    counts: tuple[int, ...] | None = setting(
+    counts: Sequence[int] | None = setting(
         None,
         "CN counts",
         "Other numbers of CNs. By default two fewer, two more and five more.",
@@ -86,12 +92,10 @@ class PersistenceSettings(GroupSettings):
     def __post_init__(self) -> None:
         super().__post_init__()
         _whole(self, MOST_REPEATS, seeds=0)
-        object.__setattr__(self, "by_class", bool(self.by_class))
-        checks = {
-            "sizes": lambda size: check_positive("A window size", size),
-            "counts": lambda count: check_whole("A number of CNs", count, 2),
-        }
-        for name, check in checks.items():
-            if (given := getattr(self, name)) is not None:
-                values = map(check, [given] if isinstance(given, Real) else given)
-                object.__setattr__(self, name, tuple(sorted(set(values))))
+        sizes = listed(self.sizes, lambda size: check_positive("A window size", size))
+        counts = listed(self.counts, lambda n: check_whole("A number of CNs", n, 2))
+        settle(
+            self,
+            sizes=sizes and tuple(sorted(sizes)),
+            counts=counts and tuple(sorted(counts)),
+        )

@@ -57,7 +57,7 @@ def sweep_cns(
         fewest=fewest,
         most=most,
         window=window,
-        types=types,  # type: ignore[arg-type]
+        types=types,
         include_center=include_center,
         standardize=standardize,
         multi_seed=multi_seed,

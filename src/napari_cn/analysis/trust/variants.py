@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import astuple, replace
+from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any
 
@@ -36,9 +36,7 @@ def variants(
     k, seeds = run.n_cns, range(run.seed + 1, run.seed + 1 + settings.seeds)
     counts = (k - 2, k + 2, k + 5) if settings.counts is None else settings.counts
     found = {
-        f"{type(window).__name__.lower()} {astuple(window)[0]:g}": replace(
-            run, window=window
-        )
+        window.caption: replace(run, window=window)
         for window in _windows(run.window, settings.sizes)
     }
     found |= {f"{n} CNs": replace(run, n_cns=n) for n in counts if n >= 2}
@@ -90,7 +88,7 @@ def _fit_all(
         counts = sample(variant.sample, variant.seed)
         survey.runner.progress(f"Fitting with {name}")
         try:
-            fits[name] = fit(counts, variant, survey.runner)
+            fits[name] = fit(counts, variant, survey.runner.threads())
         except InputError as error:
             log.warning("Left out %s: %s", name, error)
     return fits

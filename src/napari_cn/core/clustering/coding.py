@@ -14,9 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from napari_cn.core.parallel import Workers
-
-Floats = NDArray[np.float64]
+from napari_cn.core.arrays import Floats
+from napari_cn.threads import ONE, Threads
 
 ALPHA, GAMMA = 5.0, 0.9
 
@@ -53,7 +52,7 @@ class Coder:
     landmarks: Floats
     """(landmarks, markers): complete rows of unit length."""
 
-    def code(self, rows: Floats, workers: Workers | None = None) -> sparse.csr_array:
+    def code(self, rows: Floats, threads: Threads = ONE) -> sparse.csr_array:
         """The coefficients (cells, landmarks) of unit rows. NaN markers are left out.
 
         A landmark does not use itself, and a row of zeros uses nothing.
@@ -61,9 +60,7 @@ class Coder:
         width = len(self.landmarks) + self.landmarks.shape[1] ** 2
         size = max(32, _NUMBERS_PER_BATCH // width)
         parts = [rows[start : start + size] for start in range(0, len(rows) or 1, size)]
-        return sparse.vstack(
-            (workers or Workers()).map(self._solve, parts), format="csr"
-        )
+        return sparse.vstack(threads.map(self._solve, parts), format="csr")
 
     @cached_property
     def _outer(self) -> Floats:

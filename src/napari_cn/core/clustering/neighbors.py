@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from napari_cn.core.parallel import Workers
+from napari_cn.core.arrays import Indices
+from napari_cn.threads import ONE, Threads
 
 Floats = NDArray[np.floating]
-Indices = NDArray[np.intp]
 
 _LEAF = 256  # rows
 _FIRST_LOOK = 8  # the nearest leaves, which give each query its first bound
@@ -36,7 +36,7 @@ class Index:
         self._unit = float(np.abs(rows - self._origin).max()) or 1.0
 
     def nearest(
-        self, k: int, queries: Floats | None = None, workers: Workers | None = None
+        self, k: int, queries: Floats | None = None, threads: Threads = ONE
     ) -> tuple[Floats, Indices]:
         """Distances to the `k` nearest rows, and their indices: (queries, k) each.
 
@@ -64,7 +64,7 @@ class Index:
             distances[leaf], indices[leaf] = np.sqrt(squares[best]), row[best]
 
         with threadpool_limits(1, "blas"):
-            (workers or Workers()).map(search, self._leaves if own else _leaves(asked))
+            threads.map(search, self._leaves if own else _leaves(asked))
         return distances, indices
 
     @cached_property

@@ -9,10 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from napari_cn.core.clustering.neighbors import Floats, Index, Indices
-from napari_cn.core.parallel import Workers
+from napari_cn.core.arrays import Indices
+from napari_cn.core.clustering.neighbors import Floats, Index
 from napari_cn.errors import InputError
-from napari_cn.settings import check_positive, check_whole, setting
+from napari_cn.settings import (
+    check_positive,
+    check_whole,
+    setting,
+    settle,
+)
+from napari_cn.threads import ONE, Threads
 
 FEWEST_ROWS = 3
 """A stage with fewer different rows is one cluster."""
@@ -69,7 +75,7 @@ class Search:
             value = (
                 check_whole(name, value, 1) if whole else check_positive(name, value)
             )
-            object.__setattr__(self, name, value)
+            settle(self, **{name: value})
         low, anchor, high = (
             self.min_neighbors,
             self.anchor_neighbors,
@@ -153,16 +159,16 @@ def search_stages(
     search: Search,
     match: str = "size",
     seed: int = 0,
-    workers: Workers | None = None,
+    threads: Threads = ONE,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> tuple[int, list[Outcome]]:
     """The anchor's position, and each stage's outcome. One graph is held at a time."""
-    workers, anchor = workers or Workers(), _usable_anchor(stages)
+    anchor = _usable_anchor(stages)
     outcomes: dict[int, Outcome] = {}
     for i in sorted(range(len(stages)), key=lambda i: i != anchor):
         progress(len(outcomes), len(stages))
         outcomes[i] = _search(
-            stages[i], outcomes.get(anchor), search, match, seed, workers
+            stages[i], outcomes.get(anchor), search, match, seed, threads
         )
     return anchor, [outcomes[i] for i in range(len(stages))]
 
@@ -181,7 +187,7 @@ def _search(
     search: Search,
     match: str,
     seed: int,
-    workers: Workers,
+    threads: Threads,
 ) -> Outcome:
     if len(stage.rows) < FEWEST_ROWS:
         whole = Trial(
@@ -189,7 +195,7 @@ def _search(
         )
         return Outcome(0, np.empty(0), [], whole)
     index, most = Index(stage.rows), min(search.max_neighbors, len(stage.rows) - 1)
-    found, neighbors = index.nearest(most, workers=workers)
+    found, neighbors = index.nearest(most, threads=threads)
     distances = found.mean(axis=0)
     if anchor is None:
         k, resolutions = min(search.anchor_neighbors, most), [search.middle]
@@ -198,7 +204,7 @@ def _search(
         gaps = np.abs(distances[least - 1 :] - anchor.distances[anchor.neighbors - 1])
         k = least + int(gaps.argmin())
     graph = Graph(neighbors[:, :k], index.order)
-    trials = workers.map(partial(_trial, graph, stage.cells, seed), resolutions)
+    trials = threads.map(partial(_trial, graph, stage.cells, seed), resolutions)
     best = trials[0] if anchor is None else closest(trials, anchor.best, match)
     return Outcome(k, distances, trials, best)
 

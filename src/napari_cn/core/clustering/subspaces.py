@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
-from napari_cn.core.clustering.coding import Coder, Floats
+from napari_cn.core.arrays import Floats
+from napari_cn.core.clustering.coding import Coder
 from napari_cn.core.kmeans import kmeans
-from napari_cn.core.parallel import Workers
 from napari_cn.errors import InputError, counted
+from napari_cn.threads import ONE, Threads
 
 Labels = NDArray[np.integer]
 
@@ -48,16 +49,14 @@ def group_means(rows: Floats, labels: Labels, k: int) -> Floats:
     return sums / counts.clip(min=1)
 
 
-def choose_landmarks(
-    rows: Floats, seed: int = 0, workers: Workers | None = None
-) -> Floats:
+def choose_landmarks(rows: Floats, seed: int = 0, threads: Threads = ONE) -> Floats:
     """The complete rows nearest to k-means centers. `rows` come in random order."""
     complete = np.flatnonzero(np.abs(rows).sum(axis=1) > 0)[:_FOR_LANDMARKS]
     _, distinct = np.unique(rows[complete].round(6) + 0.0, axis=0, return_index=True)
     rows = rows[complete[np.sort(distinct)]]
     if len(rows) <= LANDMARKS:
         return rows
-    labels = _kmeans(rows, LANDMARKS, False, seed, workers)
+    labels = _kmeans(rows, LANDMARKS, False, seed, threads)
     centers = group_means(rows, labels, LANDMARKS)
     return rows[np.unique((centers @ rows.T).argmax(axis=1))]
 
@@ -98,12 +97,12 @@ class Subspaces:
     spectrum: Spectrum
     centers: Floats
 
-    def assign(self, values: Floats, workers: Workers | None = None) -> Labels:
+    def assign(self, values: Floats, threads: Threads = ONE) -> Labels:
         """The cluster of each row, from 0; -1 for one without signal."""
         labels = np.empty(len(values), np.int16)
         for start in range(0, len(values), _ROWS_PER_PART):
             part = slice(start, start + _ROWS_PER_PART)
-            labels[part] = self.label(self.coder.code(unit_rows(values[part]), workers))
+            labels[part] = self.label(self.coder.code(unit_rows(values[part]), threads))
         return labels
 
     def label(self, codes: sparse.csr_array) -> Labels:
@@ -122,22 +121,20 @@ class Fit:
     """By number of clusters, the mean squared distance of unit rows to their cluster's mean."""
 
 
-def fit_subspaces(
-    values: Floats, k: int, seed: int = 0, workers: Workers | None = None
-) -> Fit:
+def fit_subspaces(values: Floats, k: int, seed: int = 0, threads: Threads = ONE) -> Fit:
     """Cluster the rows of `values`, which come in random order and may hold NaN."""
-    rows, workers = unit_rows(values), workers or Workers()
+    rows = unit_rows(values)
     with threadpool_limits(1, "blas"):  # so that the number of cores changes no bit
-        coder = Coder(choose_landmarks(rows, seed, workers))
+        coder = Coder(choose_landmarks(rows, seed, threads))
         _check_room(k, len(coder.landmarks) - 1)
-        codes = coder.code(rows, workers)
+        codes = coder.code(rows, threads)
         spectrum = Spectrum.of(codes)
         _check_room(k, spectrum.rank)
         coded = np.flatnonzero(np.diff(codes.indptr))
         places = spectrum.embed(codes[coded], k)
-        centers = group_means(places, _kmeans(places, k, True, seed, workers), k)
+        centers = group_means(places, _kmeans(places, k, True, seed, threads), k)
         model, few = Subspaces(coder, spectrum, centers), coded[:_FOR_ELBOW]
-        errors = _errors(rows[few], codes[few], spectrum, seed, workers)
+        errors = _errors(rows[few], codes[few], spectrum, seed, threads)
         return Fit(model, model.label(codes), errors)
 
 
@@ -158,20 +155,20 @@ def _errors(
     codes: sparse.csr_array,
     spectrum: Spectrum,
     seed: int,
-    workers: Workers,
+    threads: Threads,
 ) -> dict[int, float]:
     def error(k: int) -> float:
-        labels = _kmeans(spectrum.embed(codes, k), k, False, seed, None)
+        labels = _kmeans(spectrum.embed(codes, k), k, False, seed, ONE)
         return float(
             np.nansum((rows - group_means(rows, labels, k)[labels]) ** 2) / len(rows)
         )
 
     ks = [k for k in ELBOW if k < min(spectrum.rank, len(rows))]
-    return dict(zip(ks, workers.map(error, ks), strict=True))
+    return dict(zip(ks, threads.map(error, ks), strict=True))
 
 
 def _kmeans(
-    rows: Floats, k: int, thorough: bool, seed: int, workers: Workers | None
+    rows: Floats, k: int, thorough: bool, seed: int, threads: Threads
 ) -> Labels:
     weights = np.ones(len(rows), np.int64)
     return kmeans(
@@ -180,7 +177,7 @@ def _kmeans(
         k,
         thorough=thorough,
         seed=seed,
-        workers=workers,
+        threads=threads,
     )
 
 

@@ -7,8 +7,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_cn.core.gating.rules import Mask, Vertices, as_vertices, finite
+from napari_cn.core.arrays import Mask
+from napari_cn.core.gating.rules import Vertices, as_vertices, finite
 from napari_cn.errors import InputError
+from napari_cn.settings import settle
 
 Outlines = Mapping[str, tuple[Vertices, ...]]
 
@@ -44,9 +46,9 @@ class Region:
 
     def __post_init__(self) -> None:
         for name in ("outlines", "exclude", "frames"):
-            object.__setattr__(self, name, _as_outlines(getattr(self, name)))
-        object.__setattr__(self, "margin", finite("The margin", self.margin))
-        object.__setattr__(self, "tissue_only", bool(self.tissue_only))
+            settle(self, **{name: _as_outlines(getattr(self, name))})
+        settle(self, margin=finite("The margin", self.margin))
+        settle(self, tissue_only=bool(self.tissue_only))
         if not 0 <= self.margin <= 1e6:
             raise InputError(
                 f"The margin must be 0 to 1,000,000 µm, not {self.margin:g}."

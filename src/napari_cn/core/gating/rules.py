@@ -10,10 +10,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from napari_cn.core.arrays import Mask
 from napari_cn.core.gating.thresholds import compressed
 from napari_cn.errors import InputError
+from napari_cn.settings import listed, settle
 
-Mask = NDArray[np.bool_]
 Values = Mapping[str, NDArray[np.floating]]
 Vertices = tuple[tuple[float, float], ...]
 
@@ -55,9 +56,10 @@ class Signs:
     any_negative: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        for name, given in vars(self).items():
-            names = [given] if isinstance(given, str) else given
-            object.__setattr__(self, name, tuple(dict.fromkeys(map(str, names))))
+        settle(
+            self,
+            **{name: listed(given, str) or () for name, given in vars(self).items()},
+        )
         if not self.markers:
             raise InputError("A threshold rule needs a marker, as in 'CD45+'.")
         if both := sorted({*self.positive} & {*self.negative}):
@@ -126,7 +128,7 @@ class Rectangle:
                 "A rectangle takes one or two markers, as in {'CD4': (low, high)}."
             )
         ranges = {str(m): _range(m, sides) for m, sides in self.ranges.items()}
-        object.__setattr__(self, "ranges", ranges)
+        settle(self, ranges=ranges)
 
     @property
     def markers(self) -> tuple[str, ...]:
@@ -167,13 +169,13 @@ class Polygon:
     cofactors: tuple[float | None, float | None] = (None, None)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "vertices", as_vertices(self.vertices))
+        settle(self, vertices=as_vertices(self.vertices))
         if len(self.vertices) > MAX_VERTICES:
             raise InputError(f"A polygon gate has at most {MAX_VERTICES} corners.")
         cofactors = tuple(c and finite("A cofactor", c) for c in self.cofactors)
         if len(cofactors) != 2 or any(c is not None and c <= 0 for c in cofactors):
             raise InputError("A polygon takes two cofactors, each above zero or None.")
-        object.__setattr__(self, "cofactors", cofactors)
+        settle(self, cofactors=cofactors)
 
     @property
     def markers(self) -> tuple[str, ...]:

@@ -9,9 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_cn.core.abundance.area import tissue_area
+from napari_cn.core.arrays import Mask
 from napari_cn.core.gating.regions import Region
-from napari_cn.core.gating.rules import Mask, Polygon, Rectangle, Rest, Signs, Values
+from napari_cn.core.gating.rules import Polygon, Rectangle, Rest, Signs, Values
 from napari_cn.errors import InputError, listing
+from napari_cn.settings import settle
 
 Rule = Signs | Rectangle | Polygon | Region | Rest
 
@@ -37,15 +39,14 @@ class Gate:
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not self.name.strip():
             raise InputError(f"A gate needs a name, not {self.name!r}.")
-        values = {
-            "name": self.name.strip(),
-            "rule": Signs.parse(self.rule) if isinstance(self.rule, str) else self.rule,
-            "parent": str(self.parent or "").strip() or None,
-            "flag": bool(self.flag),
-            "overrides": {str(image): rule for image, rule in self.overrides.items()},
-        }
-        for name, value in values.items():
-            object.__setattr__(self, name, value)
+        settle(
+            self,
+            name=self.name.strip(),
+            rule=Signs.parse(self.rule) if isinstance(self.rule, str) else self.rule,
+            parent=str(self.parent or "").strip() or None,
+            flag=bool(self.flag),
+            overrides={str(image): rule for image, rule in self.overrides.items()},
+        )
         self._check_rules()
 
     def _check_rules(self) -> None:

@@ -3,9 +3,10 @@
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from napari_cn.core.kmeans.points import Floats, Integers, Points, means
+from napari_cn.core.arrays import Integers
+from napari_cn.core.kmeans.points import Floats, Points, means
 from napari_cn.core.kmeans.search import Search
-from napari_cn.core.parallel import Workers
+from napari_cn.threads import ONE, Threads
 
 
 def kmeans(
@@ -15,7 +16,7 @@ def kmeans(
     *,
     thorough: bool = True,
     seed: int = 0,
-    workers: Workers | None = None,
+    threads: Threads = ONE,
 ) -> Integers:
     """Label the rows of `values`, which is overwritten, with k clusters.
 
@@ -29,7 +30,7 @@ def kmeans(
     if k == 1:
         return np.zeros(len(values), np.uint8)
     points = Points.snap(values, weights)
-    search, rng = Search(points, k, workers or Workers()), np.random.default_rng(seed)
+    search, rng = Search(points, k, threads), np.random.default_rng(seed)
     with threadpool_limits(1, "blas"):  # the products are too small to gain from more
         totals = search.thorough(rng) if thorough else search.quick(rng)
         return _label(points, means(totals))

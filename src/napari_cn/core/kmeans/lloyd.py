@@ -5,7 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from napari_cn.core.kmeans.points import Floats, Integers, Points, means, membership
+from napari_cn.core.arrays import Integers
+from napari_cn.core.kmeans.points import Floats, Points, means, membership
 
 # Centers overshoot by this share of their last step, which speeds up the slow drift
 # along flat valleys that tissue data has.

@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.random import Generator
 
+from napari_cn.core.arrays import Integers
 from napari_cn.core.kmeans.lloyd import Solutions
-from napari_cn.core.kmeans.points import Floats, Integers, Points, between, means
+from napari_cn.core.kmeans.points import Floats, Points, between, means
 
 _CANDIDATES = 4  # points tried for each new center
 

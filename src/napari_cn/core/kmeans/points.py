@@ -13,8 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from napari_cn.core.arrays import Integers
+
 Floats = NDArray[np.floating]
-Integers = NDArray[np.integer]
 
 # The longest position. Products with centers 2.5 times as long are still exact, and
 # so are sums over billions of points in double precision.

@@ -16,7 +16,7 @@ from napari_cn.core.kmeans.lloyd import Solutions
 from napari_cn.core.kmeans.moves import shake, starts, swap
 from napari_cn.core.kmeans.points import Floats, Points, between, explained, means
 from napari_cn.core.kmeans.summary import border, summarize
-from napari_cn.core.parallel import Workers
+from napari_cn.threads import Threads
 
 Move = Callable[[Solutions, Generator], Floats]
 
@@ -37,30 +37,30 @@ _SAME = 0.0005
 class Search:
     points: Points
     k: int
-    workers: Workers
+    threads: Threads
 
     def quick(self, rng: Generator) -> Floats:
         """The totals of the optimum that one start leads to."""
-        few = self._summary(self.points, _COARSE * 4, rng, self.workers)
+        few = self._summary(self.points, _COARSE * 4, rng, self.threads)
         start = Solutions.around(few, starts(few, self.k, 1, rng))
         return self._polish(start.settle(50).totals[0])
 
     def thorough(self, rng: Generator) -> Floats:
         """The totals of the best optimum found."""
-        fine = self._summary(self.points, _FINE, rng, self.workers)
-        seen = self.workers.map(lambda own: self._team(fine, own), rng.spawn(_TEAMS))
+        fine = self._summary(self.points, _FINE, rng, self.threads)
+        seen = self.threads.map(lambda own: self._team(fine, own), rng.spawn(_TEAMS))
         finalists = self._leaders(np.concatenate(seen), _FINALISTS, within=0.01)
-        polished = self.workers.map(self._polish, list(finalists))
+        polished = self.threads.map(self._polish, list(finalists))
         best = self._leaders(np.stack(polished), _TEAMS, within=0.0005)
         if len(self.points) > 8 * _BORDER[1]:  # too thin a border to shake within
             return best[0]
         tasks = list(zip(cycle(best), rng.spawn(_TEAMS), strict=False))
-        last = np.stack(self.workers.map(lambda task: self._unstick(*task), tasks))
+        last = np.stack(self.threads.map(lambda task: self._unstick(*task), tasks))
         return self._polish(last[explained(last).argmax()])
 
     def _team(self, fine: Points, rng: Generator) -> Floats:
         """Every solution met on the way from many starts."""
-        coarse = self._summary(fine, _COARSE, rng, Workers(1, self.workers.check))
+        coarse = self._summary(fine, _COARSE, rng, Threads(1, self.threads.check))
         count = min(_STARTS, max(_MOST_CENTERS // self.k, 5))
         found = Solutions.around(coarse, starts(coarse, self.k, count, rng))
         seen = self._explore(found.settle(8), [swap] * (min(self.k, 30) + 2), 6, rng)
@@ -74,7 +74,7 @@ class Search:
         near = self._border(totals, 1 / 3)
         best = Solutions.around(near, means(totals)[None])
         for _ in range(2 if _BORDER[0] < len(near) < _BORDER[1] / 2 else 1):  # if cheap
-            self.workers.check()
+            self.threads.check()
             tried = best.take(np.zeros(_SHAKES + 1, int))
             centers = shake(tried, rng)
             centers[0] = means(best.totals[0])  # one is left as it is
@@ -87,7 +87,7 @@ class Search:
     def _polish(self, totals: Floats) -> Floats:
         """Lloyd's iteration on all points, at the cost of those near a border."""
         for _ in range(5):
-            self.workers.check()
+            self.threads.check()
             near, before = self._border(totals, 1 / 8), means(totals)
             totals = Solutions.around(near, before[None]).settle(40).totals[0]
             if _apart(totals, before) <= _SAME * self.points.inertia(totals):
@@ -100,7 +100,7 @@ class Search:
         """Try each move on each solution, keeping what helps; return all that was met."""
         seen = []
         for move in moves:
-            self.workers.check()
+            self.threads.check()
             trial = found.take(np.arange(len(found))).settle(steps, move(found, rng))
             better = explained(trial.totals) > explained(found.totals)
             found.labels[better] = trial.labels[better]
@@ -120,9 +120,9 @@ class Search:
         return np.stack(leaders)
 
     def _summary(
-        self, points: Points, size: int, rng: Generator, workers: Workers
+        self, points: Points, size: int, rng: Generator, threads: Threads
     ) -> Points:
-        return summarize(points, max(size, 20 * self.k), rng, workers)
+        return summarize(points, max(size, 20 * self.k), rng, threads)
 
     def _border(self, totals: Floats, share: float) -> Points:
         size = int(np.clip(len(self.points) * share, *_BORDER))

@@ -5,13 +5,14 @@ from math import isqrt
 import numpy as np
 from numpy.random import Generator
 
-from napari_cn.core.kmeans.points import Floats, Integers, Points, lowest
-from napari_cn.core.parallel import Workers
+from napari_cn.core.arrays import Integers
+from napari_cn.core.kmeans.points import Floats, Points, lowest
+from napari_cn.threads import Threads
 
 _POINTS_PER_TASK = 50_000
 
 
-def summarize(points: Points, size: int, rng: Generator, workers: Workers) -> Points:
+def summarize(points: Points, size: int, rng: Generator, threads: Threads) -> Points:
     """Pool each point with the nearest of about `size` of them, chosen at random.
 
     The nearest is looked for within one of a few regions, not among all.
@@ -20,7 +21,7 @@ def summarize(points: Points, size: int, rng: Generator, workers: Workers) -> Po
         return points
     hubs = points.positions[_choose(points.weights, isqrt(size), rng)]
     parts = points.split(_POINTS_PER_TASK)
-    regions = np.concatenate(workers.map(lambda part: part.nearest(hubs), parts))
+    regions = np.concatenate(threads.map(lambda part: part.nearest(hubs), parts))
     chosen = np.zeros(len(points), bool)
     chosen[_choose(points.weights * np.sqrt(points.squares), size, rng)] = True
 
@@ -33,7 +34,7 @@ def summarize(points: Points, size: int, rng: Generator, workers: Workers) -> Po
     order = np.argsort(regions, kind="stable")
     ends = np.searchsorted(regions[order], np.arange(len(hubs) + 1))
     occupied = np.flatnonzero(np.diff(ends)).tolist()
-    return points.pooled(np.concatenate(workers.map(pool, occupied)))
+    return points.pooled(np.concatenate(threads.map(pool, occupied)))
 
 
 def border(points: Points, centers: Floats, size: int) -> Points:

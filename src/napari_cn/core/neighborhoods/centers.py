@@ -1,21 +1,21 @@
 """Fit the center of each CN, and give windows to the nearest."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from napari_cn.core.arrays import Integers
 from napari_cn.core.kmeans import kmeans
-from napari_cn.core.kmeans.points import Floats, Integers, lowest
+from napari_cn.core.kmeans.points import Floats, lowest
 from napari_cn.core.neighborhoods.composition import (
     fractions,
     row_blocks,
     sum_fractions,
 )
 from napari_cn.core.neighborhoods.distinct import distinct_windows, thinned
-from napari_cn.core.parallel import Workers
 from napari_cn.errors import InputError
+from napari_cn.threads import ONE, Threads
 
 # Whole costs up to this keep sums exact for windows of up to two million cells.
 _HIGHEST_COST = 2.0**32
@@ -65,13 +65,11 @@ def fit_centers(
     standardize: bool,
     multi_seed: bool,
     seed: int,
-    threads: int = 1,
-    check: Callable[[], None] = lambda: None,
+    threads: Threads = ONE,
 ) -> Centers:
     """Cluster the compositions of the non-empty windows by k-means.
 
-    The result does not depend on the order of the rows or on `threads`. `check` is
-    called often, and cancels the fit by raising.
+    The result does not depend on the order of the rows or on `threads`.
     """
     windows, weights = distinct_windows(counts)
     if (possible := _compositions(windows, n_cns)) < n_cns:
@@ -94,12 +92,12 @@ def fit_centers(
         n_cns,
         thorough=multi_seed,
         seed=seed,
-        workers=Workers(threads, check),
+        threads=threads,
     )
     found = centers_of(searched, labels, mass)
     if len(searched) == len(windows):
         return found
-    check()
+    threads.check()
     return centers_of(windows, found.assign(windows), weights)
 
 

@@ -7,11 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
+from napari_cn.core.arrays import Floats, Integers, members
 from napari_cn.core.networks.partial import partial_correlations
-from napari_cn.core.networks.roster import members
-
-Floats = NDArray[np.float64]
-Codes = NDArray[np.integer]
 
 ENOUGH_SECTIONS = 10
 """With fewer in any zone, only tiles can be resampled."""
@@ -28,7 +25,7 @@ _TRIAL_SAMPLES = 100
 class Blocks:
     """What is resampled."""
 
-    codes: Codes
+    codes: Integers
     kind: str
     """Either "sections" or "tiles"."""
     kept: float = 1.0
@@ -36,7 +33,11 @@ class Blocks:
 
 
 def choose_blocks(
-    points: Floats, sections: Codes, zones: Codes, residuals: Floats, bandwidth: float
+    points: Floats,
+    sections: Integers,
+    zones: Integers,
+    residuals: Floats,
+    bandwidth: float,
 ) -> Blocks:
     """The block of each cell: its section or its tile, whichever gives wider intervals.
 
@@ -53,7 +54,7 @@ def choose_blocks(
     return max(whole, tiles, key=lambda blocks: _width(residuals, zones, blocks))
 
 
-def _width(residuals: Floats, zones: Codes, blocks: Blocks) -> float:
+def _width(residuals: Floats, zones: Integers, blocks: Blocks) -> float:
     """The mean width of the intervals of the plain sample partial correlations."""
     moments = Moments(residuals, zones, blocks.codes)
     drawn, _ = moments.resampled(_TRIAL_SAMPLES, np.random.default_rng(0))
@@ -79,7 +80,7 @@ def _tiles(points: Floats, bandwidth: float) -> Blocks:
 class Moments:
     """The sums from which covariances follow, for each block and zone."""
 
-    def __init__(self, residuals: Floats, zones: Codes, blocks: Codes) -> None:
+    def __init__(self, residuals: Floats, zones: Integers, blocks: Integers) -> None:
         n_zones, n_blocks = int(zones.max()) + 1, int(blocks.max()) + 1
         padded = np.column_stack([residuals, np.ones(len(residuals))])
         for rows in members(zones, n_zones):
@@ -89,7 +90,7 @@ class Moments:
         self._products = products.reshape(n_blocks, n_zones, *products.shape[1:])
 
     @property
-    def counts(self) -> Codes:
+    def counts(self) -> Integers:
         """The cells in each zone."""
         return self._products[..., -1, -1].sum(axis=0).round().astype(np.int64)
 
@@ -99,11 +100,11 @@ class Moments:
         sizes = self._products[..., -1, -1]
         return sizes.sum(axis=0) ** 2 / np.square(sizes).sum(axis=0)
 
-    def covariances(self) -> tuple[Floats, Codes]:
+    def covariances(self) -> tuple[Floats, Integers]:
         """(zones, variables, variables) covariances, and the cells in each zone."""
         return _covariances(self._products.sum(axis=0))
 
-    def resampled(self, n: int, rng: np.random.Generator) -> tuple[Floats, Codes]:
+    def resampled(self, n: int, rng: np.random.Generator) -> tuple[Floats, Integers]:
         """`covariances` for `n` draws of blocks, with replacement.
 
         A zone of which a draw holds too little for a covariance keeps all its cells.
@@ -143,7 +144,7 @@ def intervals(
     return Intervals(estimates - margins, estimates + margins, agreement)
 
 
-def _covariances(products: Floats) -> tuple[Floats, Codes]:
+def _covariances(products: Floats) -> tuple[Floats, Integers]:
     counts, sums = products[..., -1:, -1:], products[..., :-1, -1:]
     scatter = products[..., :-1, :-1] - sums * sums.mT / counts
     return scatter / (counts - 1), counts[..., 0, 0].round().astype(np.int64)

@@ -8,9 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from napari_cn.core.arrays import Floats
 from napari_cn.core.spacing import cell_spacing, closed_up
-
-Floats = NDArray[np.float64]
 
 _GAP = 4  # in cell spacings: the radius of the largest gap that is still tissue
 _LEAST_COVERAGE = 0.2

@@ -15,10 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from napari_cn.core.parallel import Workers
-
-Floats = NDArray[np.float64]
-Indices = NDArray[np.intp]
+from napari_cn.core.arrays import Floats, group_sizes
+from napari_cn.threads import ONE, Threads
 
 REACH = 7
 """Every cell within this many bandwidths counts in full."""
@@ -36,7 +34,7 @@ def kernel_densities(
     types: NDArray[np.integer],
     n_types: int,
     bandwidth: float,
-    workers: Workers | None = None,
+    threads: Threads = ONE,
 ) -> Floats:
     """(cells, types): each type's probability density at each of the (x, y) `points`.
 
@@ -51,8 +49,8 @@ def kernel_densities(
     if len(points):
         places = (points - np.median(points, axis=0)) * (2 / bandwidth)
         tiles = _Tiles(places, types, n_types)
-        (workers or Workers()).map(partial(tiles.fill, densities), tiles.blocks())
-    sizes = np.bincount(types + 1, minlength=n_types + 1)[1:].clip(min=1)
+        threads.map(partial(tiles.fill, densities), tiles.blocks())
+    sizes = group_sizes(types, n_types).clip(min=1)
     densities /= 4 * np.pi**2 * bandwidth**2 * sizes
     return densities
 

@@ -8,10 +8,9 @@ from numpy.typing import NDArray
 from scipy.optimize import OptimizeResult, minimize
 from scipy.special import expit
 
+from napari_cn.core.arrays import Floats
 from napari_cn.core.networks.partial import partial_correlations
 from napari_cn.errors import InputError
-
-Floats = NDArray[np.float64]
 
 FLAT = 1e-10
 """A variable with no more residual variance than this is constant."""

@@ -4,8 +4,9 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from napari_cn.core.networks.systems import Floats, Indices, matern, solve
-from napari_cn.core.parallel import Workers
+from napari_cn.core.arrays import Floats, Indices
+from napari_cn.core.networks.systems import matern, solve
+from napari_cn.threads import ONE, Threads
 
 _BATCH = 512
 
@@ -17,7 +18,7 @@ def krige(
     ratio: float,
     neighbors: int,
     own: Indices | None = None,
-    workers: Workers | None = None,
+    threads: Threads = ONE,
 ) -> Floats:
     """(targets, variables) predictions from (anchors, variables) values of mean zero.
 
@@ -51,7 +52,7 @@ def krige(
         for rows in kinds
         for start in range(0, len(rows), _BATCH)
     ]
-    (workers or Workers()).map(predict, parts)
+    threads.map(predict, parts)
     return predictions
 
 

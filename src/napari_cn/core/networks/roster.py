@@ -5,19 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-Indices = NDArray[np.intp]
+from napari_cn.core.arrays import Indices, members
 
 _GRID = 10
-
-
-def members(codes: NDArray[np.integer], n_groups: int) -> list[Indices]:
-    """The positions of each code from 0, in order. Code -1 belongs to no group.
-
-    >>> [group.tolist() for group in members(np.array([1, -1, 1]), 2)]
-    [[], [0, 2]]
-    """
-    ends = np.cumsum(np.bincount(codes + 1, minlength=n_groups + 1))
-    return np.split(np.argsort(codes, kind="stable"), ends[:-1])[1:]
 
 
 def proportional(

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from napari_cn.core.arrays import Floats
 
 _GRAIN = 2.0**-20
 

@@ -3,10 +3,8 @@
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Indices = NDArray[np.intp]
+from napari_cn.core.arrays import Floats
 
 ROOT_3 = np.sqrt(3)
 

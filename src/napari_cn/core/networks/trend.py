@@ -9,11 +9,11 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from napari_cn.core.arrays import Floats, Indices
 from napari_cn.core.networks.kriging import krige
 from napari_cn.core.networks.roster import draw_by_section
-from napari_cn.core.networks.systems import Floats, Indices
 from napari_cn.core.networks.vecchia import Process, Vecchia, fit_process
-from napari_cn.core.parallel import Workers
+from napari_cn.threads import ONE, Threads
 
 BROAD_RATIO = 0.5
 """Nugget over variance in the broad trend."""
@@ -67,7 +67,7 @@ def remove_trend(
     values: Floats,
     trend: Trend,
     rng: np.random.Generator,
-    workers: Workers | None = None,
+    threads: Threads = ONE,
 ) -> Adjusted:
     """Subtract a Gaussian process from each column of (cells, variables) `values`.
 
@@ -75,7 +75,7 @@ def remove_trend(
     """
     n_anchors = trend.n_anchors(len(points))
     anchors = rng.permutation(draw_by_section(points, sections, n_anchors, rng))
-    group = _Group(points, values, anchors, trend, workers or Workers())
+    group = _Group(points, values, anchors, trend, threads)
     outcomes = [Outcome(group.obstacle(column)) for column in values.T]
     usable = [i for i, outcome in enumerate(outcomes) if not outcome.status]
     # A broad trend has the same kriging weights for all variables.
@@ -94,13 +94,13 @@ class _Group:
         values: Floats,
         anchors: Indices,
         trend: Trend,
-        workers: Workers,
+        threads: Threads,
     ) -> None:
         self.residuals = values - values.mean(axis=0)
         self._axes = np.flatnonzero(np.ptp(points[anchors], axis=0) > 0)
         self._points = (points - points.min(axis=0))[:, self._axes]
         self._values, self._anchors = values, anchors
-        self._trend, self._workers = trend, workers
+        self._trend, self._workers = trend, threads
         self._own = np.full(len(points), -1)
         self._own[anchors] = np.arange(len(anchors))
 

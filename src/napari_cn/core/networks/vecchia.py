@@ -7,7 +7,8 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.spatial import KDTree
 
-from napari_cn.core.networks.systems import ROOT_3, Floats, Indices, solve
+from napari_cn.core.arrays import Floats, Indices
+from napari_cn.core.networks.systems import ROOT_3, solve
 
 _BATCH = 1024
 _RATIOS = (1e-10, 1e4)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_cn.core.networks.roster import members
+from napari_cn.core.arrays import members
 
 NAMES = {
     2: ("Low", "High"),

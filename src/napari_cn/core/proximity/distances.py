@@ -8,10 +8,9 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from napari_cn.core.parallel import Workers
-from napari_cn.core.windows.order import TIE, Indices, Points, thin_twins
-
-Floats = NDArray[np.float64]
+from napari_cn.core.arrays import Floats, Indices
+from napari_cn.core.windows.order import TIE, Points, thin_twins
+from napari_cn.threads import Threads
 
 FEW_TARGETS = 100
 """Up to this many, measuring to them all is quicker than a tree."""
@@ -57,7 +56,7 @@ def summarize_distances(
     types: NDArray[np.integer],
     n_types: int,
     thresholds: Sequence[float],
-    workers: Workers,
+    threads: Threads,
 ) -> DistanceSummary:
     """Summarize the shortest distances from every type to every type.
 
@@ -73,15 +72,13 @@ def summarize_distances(
     def fill(targets: Sequence[int]) -> None:
         rows = np.empty((len(targets), len(points)))
         for row, target in zip(rows, targets, strict=True):
-            workers.check()
+            threads.check()
             row[:] = shortest_distances(points, cells[target])
         for kind in present:
             table[:, kind, targets] = _describe(rows.take(cells[kind], axis=1), limits)
 
-    size = max(
-        1, min(VALUES_AT_ONCE // max(len(points), 1), n_types // workers.threads)
-    )
-    workers.map(fill, [present[i : i + size] for i in range(0, len(present), size)])
+    size = max(1, min(VALUES_AT_ONCE // max(len(points), 1), n_types // threads.count))
+    threads.map(fill, [present[i : i + size] for i in range(0, len(present), size)])
     table[2:, np.isnan(table[0])] = np.nan
     return DistanceSummary(table[0], table[1], table[2:])
 

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import coo_array
 
-from napari_cn.core.parallel import Workers
-from napari_cn.core.proximity.null import Floats, exact_moments, permuted_counts
+from napari_cn.core.arrays import Floats
+from napari_cn.core.proximity.null import exact_moments, permuted_counts
 from napari_cn.core.proximity.pairs import Counts, Links
+from napari_cn.threads import Threads
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +44,7 @@ def assess_image(
     regions: NDArray[np.integer] | None = None,
     permutations: int,
     rng: np.random.Generator,
-    workers: Workers,
+    threads: Threads,
 ) -> ImageTest:
     """Compare the links between types with those under shuffled labels.
 
@@ -65,7 +66,7 @@ def assess_image(
     observed[here] = links.count(labels[None], n_labels)[0, :k, :k]
     if permutations:
         counts = permuted_counts(
-            links, labels, n_labels, regions, permutations, rng, workers
+            links, labels, n_labels, regions, permutations, rng, threads
         )[:, :k, :k]
     if regions is None:
         mean, variance = (m[:k, :k] for m in exact_moments(links, np.bincount(labels)))

@@ -5,10 +5,9 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_cn.core.parallel import Workers
+from napari_cn.core.arrays import Floats
 from napari_cn.core.proximity.pairs import Counts, Links
-
-Floats = NDArray[np.float64]
+from napari_cn.threads import Threads
 
 
 def exact_moments(links: Links, sizes: Counts) -> tuple[Floats, Floats]:
@@ -45,7 +44,7 @@ def permuted_counts(
     regions: NDArray[np.integer] | None,
     permutations: int,
     rng: np.random.Generator,
-    workers: Workers,
+    threads: Threads,
 ) -> NDArray[np.unsignedinteger]:
     """The (permutation, from, to) counts with labels shuffled, within any regions."""
     bounds = [0, len(labels)]
@@ -66,7 +65,7 @@ def permuted_counts(
         return counts.astype(np.min_scalar_type(counts.max()))
 
     parts = list(zip(starts, rng.spawn(len(starts)), strict=True))
-    return np.concatenate(workers.map(shuffle, parts))
+    return np.concatenate(threads.map(shuffle, parts))
 
 
 def shuffled(

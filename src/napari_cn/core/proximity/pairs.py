@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import coo_array
 
-from napari_cn.core.windows.order import Indices
+from napari_cn.core.arrays import Indices
 
 Counts = NDArray[np.int64]
 Ends = NDArray[np.int32]

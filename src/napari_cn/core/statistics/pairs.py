@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from napari_cn.core.arrays import Floats
 from napari_cn.core.statistics.corrections import ALPHA
 from napari_cn.core.statistics.ranks import (
-    Floats,
     coin_sums,
     exact_p,
     midranks,

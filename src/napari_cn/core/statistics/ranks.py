@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from napari_cn.core.arrays import Floats
 
 
 def midranks(values: Floats) -> Floats:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtrc
 
-from napari_cn.core.statistics.ranks import Floats, midranks, normal_p
+from napari_cn.core.arrays import Floats
+from napari_cn.core.statistics.ranks import midranks, normal_p
 
 KRUSKAL_WALLIS, FRIEDMAN, STRATIFIED = "Kruskal-Wallis", "Friedman", "stratified ranks"
 

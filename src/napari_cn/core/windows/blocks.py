@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_cn.core.windows.order import Indices
+from napari_cn.core.arrays import Indices
 
 LINKS_PER_PART = 100_000
 """Work is cut into parts that fit the processor's cache and end soon when cancelled."""
@@ -69,12 +69,3 @@ def cut(centers: Indices, size: int) -> list[Indices]:
     """Cut into consecutive parts of `size`, and a rest."""
     size = max(size, 1)
     return [centers[start : start + size] for start in range(0, len(centers), size)]
-
-
-def ranges(starts: NDArray[np.integer], sizes: NDArray[np.integer]) -> Indices:
-    """Lay ranges end to end.
-
-    >>> ranges(np.array([5, 0]), np.array([2, 3])).tolist()
-    [5, 6, 0, 1, 2]
-    """
-    return np.repeat(starts - np.cumsum(sizes) + sizes, sizes) + np.arange(sizes.sum())

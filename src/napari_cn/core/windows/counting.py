@@ -1,16 +1,17 @@
 """Count the cell types in each window."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_cn.core.parallel import Workers
+from napari_cn.core.arrays import Indices
 from napari_cn.core.windows.blocks import Block
 from napari_cn.core.windows.kinds import Delaunay, Window
-from napari_cn.core.windows.order import Indices, Points
+from napari_cn.core.windows.order import Points
 from napari_cn.core.windows.search import open_search
+from napari_cn.threads import ONE, Threads
 
 MOST_CONTACTS = 50_000
 
@@ -36,8 +37,7 @@ def count_windows(
     include_center: bool,
     scale: Sequence[float],
     centers: Indices | None = None,
-    threads: int = 1,
-    check: Callable[[], None] = lambda: None,
+    threads: Threads = ONE,
 ) -> WindowCounts:
     """Count the cells of each column in the windows of one image.
 
@@ -53,22 +53,20 @@ def count_windows(
         Per axis, the factor from stored coordinates to the window's unit.
     centers
         Sorted indices of the only cells whose windows are wanted.
-    check
-        Called often, from any thread. It raises to cancel.
     """
     centers = np.arange(len(points)) if centers is None else centers
     if not len(centers):
         empty = np.zeros((0, n_columns), np.uint8)
         return WindowCounts(empty, np.zeros((0, 2), np.intp), None)
-    n_columns, workers = int(n_columns), Workers(threads, check)
-    search = open_search(points, window, include_center, scale, workers)
+    n_columns = int(n_columns)
+    search = open_search(points, window, include_center, scale, threads)
     # Cells that are not counted go to one more column, which is dropped in the end.
     dtype = np.min_scalar_type(n_columns)
     columns = np.where(columns < 0, dtype.type(n_columns), columns.astype(dtype))
     contacts_per_center = min(MOST_CONTACTS / len(centers), 1 + 1000 / len(centers))
 
     def summarize(block: Block) -> tuple[Indices, Counts, Indices]:
-        check()
+        threads.check()
         counts = block.count(columns, n_columns + 1)
         if include_center:
             counted = counts.any(axis=1) if isinstance(window, Delaunay) else True
@@ -82,7 +80,7 @@ def count_windows(
         rows, counts, contacts = map(np.concatenate, summaries)
         return counts.take(np.argsort(rows), axis=0), contacts
 
-    parts = zip(*workers.map(count_part, search.parts(centers)), strict=True)
+    parts = zip(*threads.map(count_part, search.parts(centers)), strict=True)
     counts, contacts = map(np.concatenate, parts)
     return WindowCounts(counts, contacts, search.reach)
 

@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import coo_array
 
-from napari_cn.core.parallel import Workers
+from napari_cn.core.arrays import Indices
 from napari_cn.core.windows.blocks import LINKS_PER_PART, Block, ListBlock, cut
-from napari_cn.core.windows.order import TIE, Indices, Points, first_twins
+from napari_cn.core.windows.order import TIE, Points, first_twins
 from napari_cn.core.windows.tiling import Edges, tiled_edges
 from napari_cn.core.windows.triangulation import join_twins, norms
 from napari_cn.errors import InputError
+from napari_cn.threads import Threads
 
 MOST_TWIN_LINKS = 4_000_000
 """As many as 2,000 cells at one position have."""
@@ -25,13 +26,13 @@ class DelaunaySearch:
     """The cells across an edge of at most `max_edge`. Twins share their edges."""
 
     def __init__(
-        self, points: Points, max_edge: float | Literal["auto"], workers: Workers
+        self, points: Points, max_edge: float | Literal["auto"], threads: Threads
     ) -> None:
         first = first_twins(points)
         site = np.cumsum(first) - 1
         sites = points if first.all() else points[first]
         _refuse_piles(np.bincount(site))
-        edges = _edges(sites, 0 if max_edge == "auto" else max_edge, workers)
+        edges = _edges(sites, 0 if max_edge == "auto" else max_edge, threads)
         lengths = _lengths(sites, edges)
         limit = _upper_fence(lengths) if max_edge == "auto" else max_edge
         self.reach = limit if max_edge == "auto" and len(edges) else None
@@ -51,16 +52,16 @@ class DelaunaySearch:
         yield ListBlock(centers, np.diff(rows.indptr), rows.indices.astype(np.intp))
 
 
-def _edges(points: Points, max_edge: float, workers: Workers) -> Edges:
+def _edges(points: Points, max_edge: float, threads: Threads) -> Edges:
     """Triangulate far outliers apart, since they would cost Qhull all its precision."""
     if len(points) > 1:
         steps = norms(np.diff(points[:10_000], axis=0))
         far = max(FAR * np.percentile(steps, 50, method="lower"), 2 * max_edge)
         islands = _islands(points, np.arange(len(points), dtype=np.int32), far)
         if len(islands) > 1:
-            edges = [cells[tiled_edges(points[cells], workers)] for cells in islands]
+            edges = [cells[tiled_edges(points[cells], threads)] for cells in islands]
             return np.concatenate(edges)
-    return tiled_edges(points, workers)
+    return tiled_edges(points, threads)
 
 
 def _islands(

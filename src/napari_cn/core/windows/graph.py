@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_cn.core.parallel import Workers
+from napari_cn.core.arrays import Indices
 from napari_cn.core.windows.kinds import Window
-from napari_cn.core.windows.order import Indices, Points
+from napari_cn.core.windows.order import Points
 from napari_cn.core.windows.search import open_search
 from napari_cn.errors import InputError
+from napari_cn.threads import Threads
 
 if TYPE_CHECKING:
     from scipy.sparse import coo_array
@@ -23,7 +24,7 @@ def neighbor_graph(
     window: Window,
     *,
     scale: Sequence[float],
-    workers: Workers,
+    threads: Threads,
 ) -> "coo_array":
     """Link each cell (row) to the other cells of its window (columns).
 
@@ -35,7 +36,7 @@ def neighbor_graph(
     n = len(points)
     if not n:
         return coo_array((0, 0), dtype=bool)
-    search = open_search(points, window, True, scale, workers)
+    search = open_search(points, window, True, scale, threads)
     totals = []
 
     def list_links(part: Indices) -> list[NDArray[np.int32]]:
@@ -46,7 +47,7 @@ def neighbor_graph(
             links.append(np.array(block.links(), np.int32))
         return links
 
-    parts = workers.map(list_links, search.parts(np.arange(n)))
+    parts = threads.map(list_links, search.parts(np.arange(n)))
     rows, columns = np.concatenate([links for part in parts for links in part], axis=1)
     return coo_array((np.ones(len(rows), bool), (rows, columns)), shape=(n, n))
 

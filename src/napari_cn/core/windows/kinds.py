@@ -1,13 +1,40 @@
 """The three kinds of window, as settings."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
-from napari_cn.settings import check_choice, check_positive, check_whole, setting
+from napari_cn.errors import InputError
+from napari_cn.settings import (
+    check_choice,
+    check_positive,
+    check_whole,
+    setting,
+    settle,
+)
+
+
+class _Window:
+    @property
+    def kind(self) -> str:
+        return type(self).__name__.lower()
+
+    @property
+    def size(self) -> Any:
+        """The one setting that each kind has."""
+        (size,) = vars(self).values()
+        return size
+
+    @property
+    def caption(self) -> str:
+        """
+        >>> Radius(50).caption, Delaunay("auto").caption
+        ('radius 50', 'delaunay auto')
+        """
+        return f"{self.kind} {self.size:{'' if self.size == 'auto' else 'g'}}"
 
 
 @dataclass(frozen=True)
-class Nearest:
+class Nearest(_Window):
     """A fixed number of cells, of which an included center is one."""
 
     cells: int = setting(
@@ -18,11 +45,11 @@ class Nearest:
     )
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "cells", check_whole("The window size", self.cells, 1))
+        settle(self, cells=check_whole("The window size", self.cells, 1))
 
 
 @dataclass(frozen=True)
-class Radius:
+class Radius(_Window):
     """Every cell at this distance or less."""
 
     distance: float = setting(
@@ -35,11 +62,11 @@ class Radius:
 
     def __post_init__(self) -> None:
         distance = check_positive("The radius", self.distance)
-        object.__setattr__(self, "distance", distance)
+        settle(self, distance=distance)
 
 
 @dataclass(frozen=True)
-class Delaunay:
+class Delaunay(_Window):
     """The cells joined to the center by a Delaunay edge no longer than a limit."""
 
     max_edge: float | Literal["auto"] = setting(
@@ -57,7 +84,15 @@ class Delaunay:
             check_choice("The longest edge, if not a number,", self.max_edge, ("auto",))
         else:
             limit = check_positive("The longest edge", self.max_edge)
-            object.__setattr__(self, "max_edge", limit)
+            settle(self, max_edge=limit)
 
 
 Window = Nearest | Radius | Delaunay
+
+
+def check_window(window: object) -> None:
+    if not isinstance(window, Window):
+        raise InputError(
+            "The window must be cn.Nearest(cells), cn.Radius(distance) or "
+            f"cn.Delaunay(max_edge), not {window!r}."
+        )

@@ -6,15 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
+from napari_cn.core.arrays import Indices
 from napari_cn.core.windows.blocks import LINKS_PER_PART, Block, ListBlock
-from napari_cn.core.windows.order import (
-    TIE,
-    Indices,
-    Points,
-    Slabs,
-    cut_at_strips,
-    thin_twins,
-)
+from napari_cn.core.windows.order import TIE, Points, Slabs, cut_at_strips, thin_twins
 from napari_cn.core.windows.shortlist import Bands
 from napari_cn.errors import InputError
 

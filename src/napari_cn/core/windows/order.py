@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from napari_cn.core.arrays import Indices
+
 Points = NDArray[np.float64]
-Indices = NDArray[np.intp]
 
 TIE = 1e-8
 """Distances that differ by less than this fraction are equal."""

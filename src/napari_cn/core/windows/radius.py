@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 from scipy.sparse import csc_array
 from scipy.spatial.distance import cdist
 
-from napari_cn.core.windows.blocks import Block, ranges
-from napari_cn.core.windows.order import TIE, Indices, Points, Slabs, cut_at_strips
+from napari_cn.core.arrays import Indices, ranges
+from napari_cn.core.windows.blocks import Block
+from napari_cn.core.windows.order import TIE, Points, Slabs, cut_at_strips
 from napari_cn.errors import InputError
 
 MOST_NEIGHBORS = 20_000

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from napari_cn.core.parallel import Workers
 from napari_cn.core.windows.blocks import Search
 from napari_cn.core.windows.kinds import Nearest, Radius, Window
 from napari_cn.core.windows.order import Points
 from napari_cn.errors import InputError
+from napari_cn.threads import Threads
 
 LARGEST_COORDINATE = 1e50
 
@@ -18,7 +18,7 @@ def open_search(
     window: Window,
     include_center: bool,
     scale: Sequence[float],
-    workers: Workers,
+    threads: Threads,
 ) -> Search:
     """Prepare to find windows among one or more cells in canonical order."""
     # Imported here because scipy.spatial is slow to load, and settings do not need it.
@@ -31,7 +31,7 @@ def open_search(
         return NearestSearch(points, window.cells - include_center)
     if isinstance(window, Radius):
         return RadiusSearch(points, window.distance)
-    return DelaunaySearch(points, window.max_edge, workers)
+    return DelaunaySearch(points, window.max_edge, threads)
 
 
 def scaled(points: Points, scale: Sequence[float]) -> Points:

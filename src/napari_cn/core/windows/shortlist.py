@@ -10,7 +10,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from napari_cn.core.windows.order import Indices, Points, Slabs
+from napari_cn.core.arrays import Indices
+from napari_cn.core.windows.order import Points, Slabs
 
 MOST_BANDS = 64
 ROUNDING = float(np.finfo(np.float32).eps)

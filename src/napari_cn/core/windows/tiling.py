@@ -10,9 +10,10 @@ their settled neighbors: that set holds every true neighbor they have.
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_cn.core.parallel import Workers
-from napari_cn.core.windows.order import Indices, Points, Slabs
+from napari_cn.core.arrays import Indices
+from napari_cn.core.windows.order import Points, Slabs
 from napari_cn.core.windows.triangulation import delaunay_edges, flatten, triangulate
+from napari_cn.threads import Threads
 
 TILE_SIZE = {2: 6_000, 3: 40_000}
 """Points per tile, by dimension."""
@@ -22,7 +23,7 @@ MARGIN = 3
 Edges = NDArray[np.int32]
 
 
-def tiled_edges(points: Points, workers: Workers) -> Edges:
+def tiled_edges(points: Points, threads: Threads) -> Edges:
     """Give each edge between distinct points in canonical order once."""
     flat = flatten(points)
     n_tiles = len(points) / TILE_SIZE.get(flat.shape[1], np.inf)
@@ -30,7 +31,7 @@ def tiled_edges(points: Points, workers: Workers) -> Edges:
         return delaunay_edges(flat).astype(np.int32)
     slabs = Slabs(flat)
     tiles = _tiles(flat, n_tiles)
-    found = workers.map(lambda tile: _settle(flat, slabs, tile), tiles)
+    found = threads.map(lambda tile: _settle(flat, slabs, tile), tiles)
     settled = np.zeros(len(points), bool)
     for cells, _ in found:
         settled[cells] = True

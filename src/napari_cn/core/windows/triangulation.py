@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import Delaunay
 
-from napari_cn.core.windows.blocks import ranges
-from napari_cn.core.windows.order import TIE, Indices, Points
+from napari_cn.core.arrays import Indices, ranges
+from napari_cn.core.windows.order import TIE, Points
 
 FLAT = 1e-7
 """A shape that is this much thinner than it is long has lost a dimension."""

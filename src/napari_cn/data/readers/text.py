@@ -6,9 +6,9 @@ which is slower and can say what is wrong where.
 
 import csv
 import re
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, islice
 from typing import Any
 
@@ -38,6 +38,7 @@ from napari_cn.data.roles import NAMES, Ambiguous, matching, unit_in
 from napari_cn.data.writers.csv import unguarded
 from napari_cn.errors import InputError, listing
 from napari_cn.runner import cores
+from napari_cn.threads import ahead
 
 HEAD_BYTES = 2**18
 BLOCK_BYTES = 2**24
@@ -149,15 +150,12 @@ class TextTable(Table):
 
     def _parsed(self, wanted: dict[str, Kind]) -> Iterator[tuple[bytearray, Any]]:
         """Each block with Arrow's reading of it, made while earlier ones are in use."""
+
+        def parse(block: bytearray) -> tuple[bytearray, Any]:
+            return block, self._parse(block, wanted)
+
         with ThreadPoolExecutor(_THREADS) as pool:
-            waiting: deque[tuple[bytearray, Future]] = deque()
-            for block in self._blocks():
-                waiting.append((block, pool.submit(self._parse, block, wanted)))
-                if len(waiting) > _THREADS + 2:
-                    block, parsing = waiting.popleft()
-                    yield block, parsing.result()
-            for block, parsing in waiting:
-                yield block, parsing.result()
+            yield from ahead(pool, parse, self._blocks(), _THREADS + 2)
 
     def _blocks(self) -> Iterator[bytearray]:
         blocks = row_blocks(self._source, self.layout.offset, BLOCK_BYTES)

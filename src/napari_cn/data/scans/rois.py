@@ -20,6 +20,7 @@ from napari_cn.data.files import (
 )
 from napari_cn.data.labels import as_name
 from napari_cn.errors import InputError
+from napari_cn.settings import settle
 
 _KIND, _VERSION = "list of ROIs", 1
 LABELS_SUFFIX = ".roi-labels.tif"
@@ -47,11 +48,11 @@ class Roi:
 
     def __post_init__(self) -> None:
         for name in ("name", "slide", "group", "patient"):
-            object.__setattr__(self, name, as_name(getattr(self, name)) or None)
+            settle(self, **{name: as_name(getattr(self, name)) or None})
         if not self.name or not self.slide:
             raise InputError("Every ROI needs a name and a slide.")
         if self.outline is not None:
-            object.__setattr__(self, "outline", _checked(self.name, self.outline))
+            settle(self, outline=_checked(self.name, self.outline))
 
     @property
     def polygon(self) -> Any:

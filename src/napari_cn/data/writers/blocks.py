@@ -1,8 +1,7 @@
 """A cell table of any size as a stream of Arrow tables that share one schema."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Executor, Future
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -11,8 +10,8 @@ import pandas as pd
 import pyarrow as pa
 
 from napari_cn.runner import Runner
+from napari_cn.threads import ahead
 
-Item = TypeVar("Item")
 Value = TypeVar("Value")
 
 Block = Callable[[], pa.Table]
@@ -97,22 +96,10 @@ class Pipeline:
 
         done, runner = 0, self.runner
         runner.progress("Exporting", 0, stream.n_cells)
-        for length, value in self.ahead(read, stream.blocks, runner.workers):
+        for length, value in ahead(self.pool, read, stream.blocks, runner.workers):
             runner.check()
             yield value
             runner.progress("Exporting", done := done + length, stream.n_cells)
-
-    def ahead(
-        self, function: Callable[[Item], Value], items: Iterable[Item], by: int
-    ) -> Iterator[Value]:
-        """`function` of each item in order, begun `by` items before it is asked for."""
-        waiting: deque[Future[Value]] = deque()
-        for item in items:
-            waiting.append(self.pool.submit(function, item))
-            if len(waiting) > by:
-                yield waiting.popleft().result()
-        while waiting:
-            yield waiting.popleft().result()
 
 
 def block_rows(n_columns: int) -> int:

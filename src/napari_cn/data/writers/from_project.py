@@ -20,6 +20,7 @@ from napari_cn.data.project.transfer import run_shown
 from napari_cn.data.run import Run
 from napari_cn.data.writers.blocks import Block, Column, Pipeline, Stream, block_rows
 from napari_cn.errors import ImagesFailed, listing
+from napari_cn.threads import ahead
 
 log = logging.getLogger(__name__)
 
@@ -125,7 +126,9 @@ def _blocks(
     parts: Sequence[_Part], columns: Mapping[str, Column], pipeline: Pipeline
 ) -> Iterator[Block]:
     step = block_rows(len(columns))
-    for part, narrow in zip(parts, pipeline.ahead(_narrow, parts, 1), strict=True):
+    for part, narrow in zip(
+        parts, ahead(pipeline.pool, _narrow, parts, 1), strict=True
+    ):
         length = part.store.cells["cells"]
         for start in range(0, length, step):
             rows = slice(start, min(length, start + step))

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from napari_cn.core.arrays import group_sizes
 from napari_cn.core.colors import rgb
 from napari_cn.data.calibration import NoPixelSize
 from napari_cn.data.files import PathLike, replacing
@@ -80,7 +81,7 @@ def regions_of(
 
     names = list(colors)
     codes = image.codes(labels, names)
-    counts = np.bincount(codes + 1, minlength=len(names) + 1)[1:]
+    counts = group_sizes(codes, len(names))
     return [
         Region(called(labels, names[i]), colors[names[i]], int(counts[i]), shape)
         for i, shape in regions(points, codes).items()

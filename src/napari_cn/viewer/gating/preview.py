@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from napari_cn.analysis.gating.gates import Gates
 from napari_cn.analysis.gating.sorting import Measured, suggestion, with_suggestions
 from napari_cn.analysis.markers import check_markers, read_markers
-from napari_cn.core.gating.rules import Mask, Rest, Signs
+from napari_cn.core.arrays import Mask
+from napari_cn.core.gating.rules import Rest, Signs
 from napari_cn.core.gating.thresholds import cofactor
 from napari_cn.core.gating.tree import Sorter
 from napari_cn.data.layer import IMAGE_AXIS, LayerCells

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from napari_cn.core.arrays import Mask
 from napari_cn.core.colors import rgb
-from napari_cn.core.gating.rules import Mask
 from napari_cn.viewer.overlay import color_by, highlight, overlay_of
 
 LIT = "#f5c431"

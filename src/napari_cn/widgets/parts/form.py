@@ -1,7 +1,6 @@
 """Controls for a settings class, made from its fields."""
 
 from collections.abc import Iterable
-from dataclasses import astuple
 from typing import Any
 
 from magicgui.widgets import CheckBox, Container, FloatSpinBox, Label, LineEdit, SpinBox
@@ -157,7 +156,7 @@ class WindowControl(_Composite):
     @value.setter
     def value(self, window: Window) -> None:
         self.mode.value = type(window)
-        set_value(self.sizes[type(window)], astuple(window)[0])
+        set_value(self.sizes[type(window)], window.size)
 
     def set_unit(self, unit: str) -> None:
         self._unit = unit

@@ -7,10 +7,9 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike, NDArray
 
+from napari_cn.core.arrays import Floats
 from napari_cn.core.gating.thresholds import compressed, expanded
 from napari_cn.viewer.colors import RAMP_STEPS, label_colors, ramp
-
-Floats = NDArray[np.float64]
 
 _BINS = 100
 
