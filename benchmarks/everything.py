@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-SUPPORT = {"everything", "harness", "tissues"}
+SUPPORT = {"driving", "everything", "harness", "studies", "tissues"}
 
 if __name__ == "__main__":
     failed = []
