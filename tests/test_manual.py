@@ -1,13 +1,18 @@
 """The manual's code and the notebooks run, and its links lead somewhere."""
 
 import re
+import runpy
+from argparse import ArgumentParser
 from pathlib import Path
 
 import nbclient
 import nbformat
+import numpy as np
+import pandas as pd
 import pytest
 
 import napari_cn as cn
+from napari_cn.viewer.session import Session
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -47,3 +52,29 @@ def test_a_notebook_runs_and_shows_a_figure(path, tmp_path):
     ).execute()
     outputs = [out for cell in notebook.cells for out in cell.get("outputs", [])]
     assert any("image/png" in out.get("data", {}) for out in outputs)
+
+
+def test_the_example_analysis_works_in_all_three_interfaces(
+    tmp_path, viewer_model, qtbot, settle
+):
+    example = runpy.run_path(ROOT / "examples" / "new_analysis.py")
+    grid = pd.DataFrame(np.mgrid[:9, :9].reshape(2, -1).T * 10, columns=["x", "y"])
+    project = cn.Project.create(tmp_path / "study", cn.Cells(grid, pixel_size=0.5))
+    assert example["spacings"](project).table["spacing"].tolist() == [5]
+
+    words = [str(project.path), "--k", "5", "--out", str(tmp_path / "bars.svg")]
+    example["command"](ArgumentParser(), words)
+    assert "median spacing (µm)" in (tmp_path / "bars.svg").read_text("utf-8")
+
+    Session.of(viewer_model).open(project)
+    dock = example["SpacingDock"](viewer_model)
+    qtbot.addWidget(dock.native)
+    assert dock.settings().k == 5
+    project.set_images(pixel_size=1)
+    dock.scope.refresh()
+    assert "out of date" in dock.problem.value
+    dock.run_button.native.click()
+    settle(dock)
+    assert dock.panel.result.table["spacing"].item() == pytest.approx(200**0.5)
+    assert dock.panel.view.figure is not None
+    dock.on_close()

@@ -19,7 +19,7 @@ def take(stage):
     dock = stage.dock("Compare groups")
     dock.run()
     stage.settle(dock)
-    view = dock.panels[cn.GroupComparison].view
+    view = dock.panel.view
     axes = view.figure.axes[1]
     x, y = axes.transData.transform(axes.collections[0].get_offsets()[-1])
     view.clicked.emit(MouseEvent("button_press_event", view.figure.canvas, x, y))

@@ -11,7 +11,7 @@ def take(stage):
     dock.form["window"].sizes[dock.form["window"].mode.value].value = 15
     dock.run()
     stage.settle(dock)
-    editor = dock.heatmap.names
+    editor = dock.panel.names
     editor.suggest()
     for edit in editor.edits:
         edit.setText(NAMES.get(edit.text(), edit.text()))

@@ -9,15 +9,15 @@ def take(stage):
     dock.run()
     stage.settle(dock)
     stage.viewer.window.set_geometry(0, 0, 1750, 900)
-    bar, checks = dock.heatmap.trust, dock.checks
+    bar, checks = dock.panel.trust, dock.checks
     bar.stability_button.native.click()
     stage.settle(dock)
-    stage.shoot("trust", dock.heatmap)
+    stage.shoot("trust", dock.panel)
 
     bar.persistence_button.native.click()
     stage.settle(dock)
     stage.shoot("trust-persistence", checks.persistence_panel)
 
-    checks.sweep_button.native.click()
+    dock.sweep_button.native.click()
     stage.settle(dock)
     stage.shoot("trust-sweep", checks.sweep_panel)

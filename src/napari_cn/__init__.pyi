@@ -13,11 +13,11 @@ from .analysis.gating.scimap import read_scimap_gates as read_scimap_gates
 from .analysis.groups.compare import compare_groups as compare_groups
 from .analysis.groups.comparison import compare_features as compare_features
 from .analysis.groups.result import GroupComparison as GroupComparison
+from .analysis.neighborhoods.compositions import compositions as compositions
 from .analysis.neighborhoods.find import find_neighborhoods as find_neighborhoods
 from .analysis.neighborhoods.find import finish_run as finish_run
 from .analysis.neighborhoods.model import load_model as load_model
 from .analysis.neighborhoods.result import Neighborhoods as Neighborhoods
-from .analysis.neighborhoods.windows import compositions as compositions
 from .analysis.networks.find import zone_networks as zone_networks
 from .analysis.networks.result import ZoneNetworks as ZoneNetworks
 from .analysis.networks.steps import compare_networks as compare_networks
@@ -53,8 +53,8 @@ from .core.windows import Radius as Radius
 from .data.cells import Cells as Cells
 from .data.layer import LayerCells as LayerCells
 from .data.project.attach import attach_images as attach_images
+from .data.project.checking import check_images as check_images
 from .data.project.project import Project as Project
-from .data.project.register import check_images as check_images
 from .data.project.several import Projects as Projects
 from .data.readers.api import import_cells as import_cells
 from .data.readers.api import read_cells as read_cells

@@ -4,7 +4,7 @@ import tifffile
 from pictured import write_study
 
 import napari_cn as cn
-from napari_cn.viewer.pixels import OUTLINES, SHAPES
+from napari_cn.viewer.cell_shapes import OUTLINES, SHAPES
 from napari_cn.viewer.session import Session, image_layers
 
 

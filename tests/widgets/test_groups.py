@@ -27,7 +27,7 @@ def open_dock(viewer_model, qtbot):
 def compare(dock, settle):
     dock.run_button.native.click()
     settle(dock)
-    return dock.panels[cn.GroupComparison]
+    return dock.panel
 
 
 def click_dot(panel, sample):
@@ -140,7 +140,7 @@ def test_without_groups_it_says_so_and_still_counts(
     assert "needs two groups" in dock.job.status.value
     dock.abundance_button.native.click()
     settle(dock)
-    assert dock.panels[cn.Abundance].result.table["count"].sum() == len(cohort_frame)
+    assert dock.abundance_panel.result.table["count"].sum() == len(cohort_frame)
 
 
 def test_a_shown_comparison_is_marked_once_the_points_move(
@@ -181,3 +181,29 @@ def test_the_figures_of_one_study_go_when_another_is_opened(
     session.open(cn.Project.create(tmp_path / "other", cells))
     dock.scope.refresh()
     assert not panel.isVisible()
+
+
+def test_a_gated_project_starts_from_its_phenotypes(
+    open_dock, viewer_model, stained_frame, tmp_path
+):
+    frame = stained_frame.drop(columns="cell_type").assign(
+        Area=stained_frame.index % 90
+    )
+    project = cn.Project.create(tmp_path / "gated", cn.Cells(frame, unit="um"))
+    cn.gate(project, "immune")
+    Session.of(viewer_model).open(project)
+    chooser = open_dock().type_column
+    assert chooser.value == "phenotype"
+    assert "Area" not in chooser.choices
+
+
+def test_the_last_comparison_comes_back_with_its_settings(
+    open_dock, viewer_model, project
+):
+    cn.find_neighborhoods(project, n_cns=3)
+    stored = cn.compare_groups(project, "cell_type", within="CN", stars="p")
+    Session.of(viewer_model).open(project)
+    dock = open_dock()
+    assert dock.settings() == stored.settings
+    dock.show_button.native.click()
+    assert dock.panel.result.run.id == stored.run.id

@@ -84,7 +84,7 @@ def test_run_gives_what_python_gives_with_an_overlay_and_a_heatmap(ran, layer, c
     assert (layer.features["CN"] == cells.table["CN"]).all()
     assert overlay_of(layer).column == "CN"
     assert ran.overlays.legend.entries.count() == 4
-    assert ran.heatmap.isVisible()
+    assert ran.panel.isVisible()
     assert "Assigning: img 2" in ran.job.log.toPlainText()
 
 
@@ -141,7 +141,7 @@ def test_overlays_toggle_back(ran, layer):
 
 
 def test_names_are_suggested_and_applied(ran, layer, settle):
-    editor = ran.heatmap.names
+    editor = ran.panel.names
     for edit in editor.edits[:2]:
         edit.setText("<b>x</b>")
     editor.suggest_button.native.click()
@@ -149,12 +149,12 @@ def test_names_are_suggested_and_applied(ran, layer, settle):
     settle(ran)
     assert layer.features["CN Class"].nunique() == 3
     assert overlay_of(layer).column == "CN Class"
-    ran.heatmap.merged.value = True
-    assert len(ran.heatmap.view.figure.axes[0].get_yticks()) == 3
+    ran.panel.merged.value = True
+    assert len(ran.panel.view.figure.axes[0].get_yticks()) == 3
 
 
 def test_clicking_a_heatmap_row_picks_out_that_cn(ran, layer, qtbot):
-    view = ran.heatmap.view
+    view = ran.panel.view
     figure, picture = view.figure, view.widget()
     to_figure = figure.axes[0].transData + figure.transFigure.inverted()
     x, y = to_figure.transform((1, 2))
@@ -172,15 +172,15 @@ def test_the_heatmap_follows_the_theme_and_exports_on_white(
 
     for theme, light in (("light", True), ("dark", False)):
         viewer_model.theme = theme
-        assert (ran.heatmap.view.figure.get_facecolor()[0] > 0.5) == light
+        assert (ran.panel.view.figure.get_facecolor()[0] > 0.5) == light
     monkeypatch.setattr(
         dialogs,
         "file_to_save",
         lambda _, title, name, kinds: tmp_path / (name + next(iter(kinds))),
     )
-    ran.heatmap.figure_button.native.click()
+    ran.panel.figure_button.native.click()
     assert (imread(tmp_path / "heatmap.png")[0, 0] == 1).all()
-    for action in ran.heatmap.table_button.native.menu().actions():
+    for action in ran.panel.table_button.native.menu().actions():
         action.trigger()
     assert sorted(len(pd.read_csv(path)) for path in tmp_path.glob("*.csv")) == [4, 16]
 
@@ -243,6 +243,6 @@ def test_the_empty_dock_is_not_clipped_and_a_panel_does_not_grow_the_window(
     dock.run()
     settle(dock)
     assert viewer.window.geometry()[2:] == (1366, 740)
-    docked = dock.heatmap.width()
-    dock.heatmap.enlarge_button.native.click()
-    qtbot.waitUntil(lambda: dock.heatmap.width() > 1.5 * docked)
+    docked = dock.panel.width()
+    dock.panel.enlarge_button.native.click()
+    qtbot.waitUntil(lambda: dock.panel.width() > 1.5 * docked)

@@ -47,12 +47,12 @@ def test_a_run_colors_the_layer_draws_and_can_be_repeated(
     layer = add(viewer_model, frame)
     dock.choosers["dims"].value = "both"
     result = run()
-    assert overlay_of(layer).column == dock.color.value == "Tumor zone"
+    assert overlay_of(layer).column == dock.coloring.value == "Tumor zone"
     assert "letter case" not in dock.job.log.toPlainText()
     assert len(dock.panel.view.figure.axes) == 2
     dock.panel.chooser.value = "comparison"
     assert len(dock.panel.view.figure.axes) == 6
-    dock.color.value = "Log density: B"
+    dock.coloring.value = "Log density: B"
     assert overlay_of(layer).column == "Log density: B"
     names = {"viewer": viewer_model}
     exec(dock.python(), names)

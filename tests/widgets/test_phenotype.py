@@ -12,7 +12,7 @@ from napari_cn.viewer.gating import spotlight
 from napari_cn.viewer.session import Session
 from napari_cn.widgets.parts import dialogs
 from napari_cn.widgets.parts.dock import open_dock
-from napari_cn.widgets.phenotype import matching
+from napari_cn.widgets.phenotype import loading
 from napari_cn.widgets.phenotype.dock import PhenotypeDock
 
 LEFT, RIGHT = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton
@@ -193,7 +193,7 @@ def test_a_loaded_tree_is_matched_suggested_and_saved(
     dock, layer, settle, monkeypatch, tmp_path
 ):
     page, own = dock.gating, layer.face_color.copy()
-    monkeypatch.setattr(matching, "ask", lambda parent, guesses, columns: guesses)
+    monkeypatch.setattr(loading, "ask", lambda parent, guesses, columns: guesses)
     monkeypatch.setattr(dialogs, "file_to_save", lambda *_: tmp_path / "gates.json")
     page.take(cn.immune_panel().renamed({"CD8": "CD8a", "KI67": "absent"}))
     settle(dock)

@@ -101,11 +101,12 @@ def test_project_scope_saves_all_and_updates_the_open_image(
         settle(browser)
 
 
-def test_image_scope_changes_only_the_layer_until_saved(dock, run, project):
+def test_image_scope_changes_only_the_layer_until_saved(dock, run, project, settle):
     run("image")
     assert "CN" in dock.session.layer.features
     assert not project.runs
     dock.save_button.native.click()
+    settle(dock)
     assert (
         project.read(["img 0"]).table["CN"] == dock.session.layer.features["CN"]
     ).all()
@@ -137,12 +138,13 @@ def test_deleting_an_unsaved_layer_can_be_taken_back(
     assert dock.session.unsaved == {"cn"}
 
 
-def test_a_trial_over_a_cohort_result_asks_first(dock, run, project, answers):
+def test_a_trial_over_a_cohort_result_asks_first(dock, run, project, answers, settle):
     run("whole")
     cohort = project.runs["cn"].id
     run("image")
     answers.append(None)
     dock.save_button.native.click()
+    settle(dock)
     assert "covers 4 images" in answers.questions[0]
     answers.append(None)
     run("whole")
@@ -150,11 +152,12 @@ def test_a_trial_over_a_cohort_result_asks_first(dock, run, project, answers):
     assert project.runs["cn"].id == cohort
 
 
-def test_edited_cells_cannot_be_saved_as_the_projects(dock, run, project, answers):
+def test_edited_cells_cannot_be_saved_as_the_projects(dock, run, project, settle):
     dock.session.layer.remove([0])
     run("image")
     dock.save_button.native.click()
-    assert "differ from the project's" in answers.questions[0]
+    settle(dock)
+    assert "differ from the project's" in dock.job.status.value
     assert not project.runs
 
 
@@ -233,7 +236,7 @@ def test_dropping_a_project_brings_back_the_last_run(viewer, project, qtbot, sto
     dock = viewer.window.dock_widgets["Cellular neighborhoods (napari-cn)"]
     assert layer.name == ("img 2" if store else "img 0")
     assert dock.form["window"].value == cn.Radius(30)
-    assert dock.heatmap.names.names()[2] == "Named"
+    assert dock.panel.names.names()[2] == "Named"
     assert overlay_of(layer).colors == result.legend(merged=True)
 
 
@@ -257,6 +260,7 @@ def test_names_tried_on_one_image_are_saved_to_the_whole_run(
     assert "CN Class" not in project.columns
     answers.append("Save")
     dock.save_button.native.click()
+    settle(dock)
     assert project.read().table["CN Class"].notna().all()
     assert not dock.session.unsaved
 

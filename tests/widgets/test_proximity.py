@@ -135,3 +135,18 @@ def test_in_a_real_viewer_closing_restores_the_colors(viewer, cells, settle):
     assert overlay_of(layer) is not None
     viewer.window.remove_dock_widget(dock.native)
     assert overlay_of(layer) is None
+
+
+def test_a_result_that_cannot_be_stored_stays_on_show(dock, run, project, viewer_model):
+    Session.of(viewer_model).open(project)
+    with cn.Project(project.path).writing():
+        run(cn.Interactions)
+    dock.scope.refresh()
+    assert not project.runs
+    assert dock.panel.isVisible()
+
+
+def test_images_that_the_last_run_lacks_are_mentioned(dock, project, viewer_model):
+    cn.interactions(project, permutations=0, images=["img 0"])
+    Session.of(viewer_model).open(project)
+    assert dock.problem.value == "The last run covers 1 of the 4 images."

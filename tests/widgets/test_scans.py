@@ -17,14 +17,14 @@ RECTANGLE = np.array([[39.5, 49.5], [39.5, 249.5], [199.5, 249.5], [199.5, 49.5]
 
 
 @pytest.fixture
-def dock(viewer_model, tmp_path, settle, qtbot):
+def dock(viewer_model, tmp_path, settle):
     _, matrices = write_slide(tmp_path / "scans")
     dock = ScansDock(viewer_model)
-    qtbot.addWidget(dock.panel)
     dock.open(tmp_path / "scans")
     settle(dock)
     dock.drawing.true = matrices["CD3"]
-    return dock
+    yield dock
+    dock.on_close()
 
 
 def draw(dock, qtbot, corners=RECTANGLE, kind="rectangle"):

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Collection, Iterable
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from napari_cn.analysis.neighborhoods.columns import COLUMNS
 from napari_cn.analysis.result import Result
@@ -11,9 +11,6 @@ from napari_cn.data.run import Run
 from napari_cn.data.source import FIXED_COLUMNS, Source
 from napari_cn.data.sources import as_source
 from napari_cn.errors import InputError, listing
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 S = TypeVar("S")
 
@@ -86,21 +83,10 @@ class NamedResult(Result[S]):
     def heading(self) -> str:
         return f"{self.title}: {self.name}"
 
-    def _map(self, image: str | None = None, column: str | None = None) -> "Figure":
-        """One image's cells in the colors of a column of the run."""
-        from napari_cn.plots.tissue import tissue_map
 
-        self.source.refresh()
-        column = column or self.name
-        run = self.source.owner(column)
-        if run is None or run.columns[column] != self.run.columns[column]:
-            raise InputError(f"A later run has replaced {column!r}. Draw that one.")
-        ((name, opened),) = self.source.open([column], [image or run.images[0]]).items()
-        colors = dict(run.colors[column])
-        return tissue_map(
-            opened.points() * opened.scale,
-            opened.codes(column, list(colors)),
-            colors,
-            opened.calibration.distance_unit,
-            name,
-        )
+def newest_types(source: Source) -> str | None:
+    """The column of the latest gates or clusters, with their names if they have any."""
+    runs = [
+        run for run in source.runs.values() if "name" in run.settings and run.colors
+    ]
+    return [*max(runs, key=lambda run: run.created).colors][-1] if runs else None

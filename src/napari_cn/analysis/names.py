@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from napari_cn.core.colors import distinct_colors
 from napari_cn.data.labels import UNASSIGNED, as_name
 from napari_cn.errors import InputError
 
@@ -57,3 +58,13 @@ def classes_of(
     positions = np.where(codes > 0, codes - 1, len(distinct)).astype(np.int16)
     labels = pd.Categorical.from_codes(positions[numbers], [*distinct, UNASSIGNED])
     return labels, codes[numbers]
+
+
+def class_colors(classes: Sequence[str], colors: Sequence[str]) -> dict[str, str]:
+    """A class has the color of its first cluster, unless an earlier class took that."""
+    spare = (color for color in distinct_colors(len(colors)) if color not in colors)
+    chosen: dict[str, str] = {}
+    for name, color in zip(classes, colors, strict=True):
+        if name not in chosen:
+            chosen[name] = next(spare) if color in chosen.values() else color
+    return chosen

@@ -2,16 +2,17 @@
 
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 import pandas as pd
 
-from napari_cn.analysis.recipe import from_json
+from napari_cn.analysis.recipe import as_json, from_json
 from napari_cn.data.files import PathLike
-from napari_cn.data.run import Run
+from napari_cn.data.image import Image
+from napari_cn.data.run import Run, new_id
 from napari_cn.data.source import Source
 from napari_cn.data.sources import as_source
 from napari_cn.data.writers.csv import write_csv
@@ -35,10 +36,37 @@ class Plot:
     table: Callable[..., pd.DataFrame]
 
 
-def coverage(used: int, known: int) -> list[str]:
+def coverage(used: int, known: int, what: str = "This") -> list[str]:
     """The note for a result of only some of a source's images."""
-    return (
-        [f"This covers {used:,} of the {known:,} images."] if 0 < used < known else []
+    note = f"{what} covers {used:,} of the {known:,} images."
+    return [note] if 0 < used < known else []
+
+
+def record(
+    analysis: str,
+    settings: Any,
+    opened: Mapping[str, Image],
+    reads: Iterable[str],
+    *,
+    calibrated: bool,
+    writes: Iterable[str] = (),
+    **fields: Any,
+) -> Run:
+    """A new run on `opened` images, which `writes` some per-cell columns.
+
+    It goes out of date with their cells, the columns that it `reads` and, if it is
+    `calibrated`, their scale. `fields` are the other fields of a `Run`.
+    """
+    run_id = new_id()
+    return Run(
+        id=run_id,
+        analysis=analysis,
+        settings=as_json(settings),
+        inputs={name: image.fingerprint(calibrated) for name, image in opened.items()},
+        reads=tuple(reads),
+        uses_calibration=calibrated,
+        columns=dict.fromkeys(writes, run_id),
+        **fields,
     )
 
 
@@ -76,7 +104,8 @@ class Result(ABC, Generic[S]):
 
     def problem(self) -> str | None:
         """Why the source's current run of this analysis cannot be relied on, or None."""
-        return self.source.problem(self.run.analysis)
+        stored = self.run.analysis in self.source.runs
+        return self.source.problem(self.run.analysis) if stored else None
 
     def keep(self) -> Self:
         """Store a run that has no per-cell columns, unless the source cannot be written."""
@@ -116,11 +145,37 @@ class Result(ABC, Generic[S]):
     def export(self, path: PathLike, name: str | None = None, **options: Any) -> None:
         """Save one of `plots` as PNG, SVG or PDF, or its table as CSV."""
         if Path(path).suffix.lower() == ".csv":
+            self.source.check_output(Path(path).expanduser())
             write_csv(self._plot(name).table(**options), path)
         else:
             from napari_cn.plots.style import save_figure
 
             save_figure(self.plot(name, **options), path)
+
+    def _current(self, column: str, way_out: str) -> Run:
+        """The source's run that wrote `column`, if that is still as this run made it."""
+        self.source.refresh()
+        run = self.source.owner(column)
+        if run is None or run.columns[column] != self.run.columns[column]:
+            raise InputError(f"A later run has replaced {column!r}. {way_out}")
+        return run
+
+    def _tissue(
+        self, column: str, image: str | None, names: Sequence[str] = ()
+    ) -> "Figure":
+        """One image in the colors of a column of the run. `names` replace its labels."""
+        from napari_cn.plots.tissue import tissue_map
+
+        run = self._current(column, "Draw that one.")
+        ((name, opened),) = self.source.open([column], [image or run.images[0]]).items()
+        colors = run.colors[column]
+        return tissue_map(
+            opened.points() * opened.scale,
+            opened.codes(column, list(colors)),
+            dict(zip(names or colors, colors.values(), strict=True)),
+            opened.calibration.distance_unit,
+            name,
+        )
 
     def _plot(self, name: str | None) -> Plot:
         plots = self.plots
@@ -129,14 +184,14 @@ class Result(ABC, Generic[S]):
         return plots[name]
 
     def __repr__(self) -> str:
-        table = self._head()
+        table = self.overview()
         named = table.index.names[0] is not None
         text = table.to_string(float_format="{:.3g}".format, max_rows=40, index=named)
         return f"{self.title} of {counted(len(self.run.inputs), 'image')}\n{text}"
 
     def _repr_html_(self) -> str:
-        return self._head().to_html(float_format="{:.3g}".format, max_rows=30)
+        return self.overview().to_html(float_format="{:.3g}".format, max_rows=30)
 
-    def _head(self) -> pd.DataFrame:
+    def overview(self) -> pd.DataFrame:
         """The table that stands for the result when it is printed."""
         return self._plot(None).table()

@@ -11,6 +11,7 @@ from napari_cn.cli.report import announce
 from napari_cn.cli.running import add_workers, running
 from napari_cn.cli.view import no_viewer, open_viewer
 from napari_cn.core.windows import Nearest
+from napari_cn.data.files import is_project
 from napari_cn.data.project.project import Project
 from napari_cn.data.samples.tumor import NICHES, cohort
 from napari_cn.report.write import write_report
@@ -55,7 +56,7 @@ def _unused(folder: Path) -> Path:
     """`folder`, or a new one inside it if it holds anything: nothing is overwritten."""
     if not folder.is_dir() or not any(folder.iterdir()):
         return folder
-    if (folder / "project.json").exists():
+    if is_project(folder):
         folder = folder.resolve()
         places = (folder.with_name(f"{folder.name}-{n}") for n in count(2))
     else:

@@ -1,8 +1,7 @@
 """The commands for cellular neighborhoods."""
 
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser
 from collections.abc import Sequence
-from typing import Any
 
 from napari_cn.analysis.neighborhoods.find import find_neighborhoods, finish_run
 from napari_cn.analysis.neighborhoods.model import load_model
@@ -16,47 +15,6 @@ from napari_cn.errors import InputError
 def run(parser: ArgumentParser, argv: Sequence[str]) -> None:
     """Find cellular neighborhoods with one model over all images, and save each image."""
     common.run_analysis(parser, argv, find_neighborhoods, NeighborhoodSettings)
-
-
-def name(parser: ArgumentParser, argv: Sequence[str]) -> None:
-    """Name the CNs of the last run. CNs that share a name merge into one class.
-    Without names it shows the run and suggests some."""
-    common.add_projects(parser)
-    parser.add_argument(
-        "--names",
-        nargs="+",
-        action="extend",
-        default=[],
-        type=_numbered,
-        metavar="CN=NAME",
-        help='such as 1=Tumor 2=Tumor "3=T zone"',
-    )
-    parser.add_argument(
-        "--suggested",
-        action="store_true",
-        help="give unnamed CNs their suggested names",
-    )
-    common.add_outputs(parser)
-    common.add_workers(parser)
-    args = parser.parse_args(argv)
-    # `name study 1=Tumor` reads naturally too.
-    names: dict[Any, str] = dict(
-        _numbered(word) for word in args.projects[1:] if "=" in word
-    )
-    args.projects[1:] = [word for word in args.projects[1:] if "=" not in word]
-    with common.running(args) as runner:
-        result = Neighborhoods.of(common.open_source(args))
-        old = result.model.names
-        suggested = {
-            n: text for n, text in result.suggest_names().items() if not old[n - 1]
-        }
-        if names := (suggested if args.suggested else {}) | names | dict(args.names):
-            result.rename(names, runner)
-    common.show(result, args)
-    if suggested and not names:
-        print(
-            "Suggested:", *(f"{n}={text}" for n, text in suggested.items()), sep="\n  "
-        )
 
 
 def apply(parser: ArgumentParser, argv: Sequence[str]) -> None:
@@ -124,10 +82,3 @@ def _run(path: str, run_id: str | None) -> Neighborhoods:
     if (found := project.history[run_id]).analysis != Neighborhoods.analysis:
         raise InputError(f"{run_id} is not a neighborhood run. See `napari-cn runs`.")
     return Neighborhoods(project, found)
-
-
-def _numbered(text: str) -> tuple[str, str]:
-    number, equals, name = text.partition("=")
-    if not equals:
-        raise ArgumentTypeError(f"{text!r} is not of the form 1=Tumor")
-    return number, name

@@ -10,6 +10,8 @@ from napari_cn.analysis.recipe import WINDOWS, flag
 from napari_cn.core.windows import Window
 from napari_cn.settings import About, about, value_type
 
+SEVERAL: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
+
 
 def add_settings(
     parser: ArgumentParser, settings: type, skip: Collection[str] = ()
@@ -94,3 +96,10 @@ def _help(info: About, default: Any) -> str:
     notes = [_range(info).strip(), "" if default is None else f"default: {default}"]
     note = "; ".join(filter(None, notes))
     return (f"{info.help} ({note})" if note else info.help).replace("%", "%%")
+
+
+def pair(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise ArgumentTypeError(f"{text!r} lacks its =, as in 1=Tumor or CD8a=CD8")
+    return key, value

@@ -2,21 +2,16 @@
 
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction
 from collections.abc import Iterable, Sequence
-from typing import Any
 
-from napari_cn.analysis.clustering.result import Clusters
 from napari_cn.analysis.clustering.settings import StageSettings, SubspaceSettings
-from napari_cn.analysis.clustering.stage_result import StageClusters
 from napari_cn.analysis.clustering.stages import cluster_stages
-from napari_cn.analysis.clustering.subspaces import SubspaceClusters, cluster_subspaces
+from napari_cn.analysis.clustering.subspaces import cluster_subspaces
 from napari_cn.analysis.gating import apply
 from napari_cn.analysis.gating.result import GateSettings
 from napari_cn.analysis.gating.scimap import read_scimap_gates
 from napari_cn.cli import running as common
-from napari_cn.cli.options import add_settings
+from napari_cn.cli.options import SEVERAL, add_settings, pair
 from napari_cn.errors import InputError, listing
-
-_PAIRS: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
 
 
 def gate(parser: ArgumentParser, argv: Sequence[str]) -> None:
@@ -61,48 +56,6 @@ def stages(parser: ArgumentParser, argv: Sequence[str]) -> None:
     common.run_analysis(parser, argv, cluster_stages, StageSettings)
 
 
-def name_clusters(parser: ArgumentParser, argv: Sequence[str]) -> None:
-    """Name the clusters of `cluster` or `stages`. Those that share a name merge.
-    Without names it shows the result."""
-    common.add_projects(parser)
-    parser.add_argument("--name", help="the clusters' column (default: the newest)")
-    parser.add_argument(
-        "--names",
-        **_PAIRS,
-        type=_pair,
-        metavar="CLUSTER=NAME",
-        help='such as 1=B "Onset: 2=T"',
-    )
-    parser.add_argument(
-        "--suggested",
-        action="store_true",
-        help="give unnamed clusters their suggested names",
-    )
-    common.add_outputs(parser)
-    common.add_workers(parser)
-    args = parser.parse_args(argv)
-    with common.running(args) as runner:
-        source = common.open_source(args)
-        found: dict[str, Clusters[Any]] = {
-            **SubspaceClusters.all(source),
-            **StageClusters.all(source),
-        }
-        wanted = [
-            result for result in found.values() if args.name in (None, result.name)
-        ]
-        if not wanted:
-            way_out = (
-                f"Choose from {listing(found)}" if found else "Cluster the cells first"
-            )
-            raise InputError(f"There are no such clusters to name. {way_out}.")
-        result = max(wanted, key=lambda result: result.run.created)
-        suggested = result.suggest_names() if args.suggested else {}
-        unnamed = {n: text for n, text in suggested.items() if not result.names[n - 1]}
-        if names := {**unnamed, **dict(args.names)}:
-            result.rename(names, runner)
-    common.show(result, args)
-
-
 def _add_tree(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("the tree")
     add = group.add_argument
@@ -121,20 +74,20 @@ def _add_tree(parser: ArgumentParser) -> None:
     )
     add(
         "--without",
-        **_PAIRS,
+        **SEVERAL,
         metavar="MARKER",
         help="go without markers that the cells lack",
     )
     add(
         "--rename",
-        **_PAIRS,
-        type=_pair,
+        **SEVERAL,
+        type=pair,
         metavar="OLD=NEW",
         help="the column for a marker",
     )
     add(
         "--thresholds",
-        **_PAIRS,
+        **SEVERAL,
         type=_threshold,
         metavar="MARKER=X",
         help="shared thresholds",
@@ -152,13 +105,6 @@ def _check_known(given: Iterable[str], markers: Sequence[str]) -> None:
         raise InputError(
             f"The tree has no marker {listing(unknown)}. Choose from {listing(markers, 20)}."
         )
-
-
-def _pair(text: str) -> tuple[str, str]:
-    key, equals, value = text.partition("=")
-    if not equals:
-        raise ArgumentTypeError(f"{text!r} lacks its =")
-    return key, value
 
 
 def _threshold(text: str) -> tuple[str, float]:

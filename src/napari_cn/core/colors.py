@@ -26,6 +26,7 @@ _TO_OKLAB = np.array(
         [0.0259040371, 0.7827717662, -0.8086757660],
     ]
 )
+NO_LABEL = "#808080"
 
 
 def rgb(colors: Sequence[str]) -> NDArray[np.float64]:

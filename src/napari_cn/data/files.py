@@ -6,14 +6,22 @@ import re
 import secrets
 import time
 import unicodedata
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Container, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from napari_cn.errors import InputError
 
 PathLike = str | os.PathLike[str]
+
+PROJECT_FILE = "project.json"
+PICTURE_ENDING = (
+    r"(\.ome)?\."
+    r"(\w*tiff?|btf|tf8|png|jpe?g|zarr|czi|svs|vsi|ndpi|scn|mrxs|im3|mcd|nd2|lif)"
+)
+"""A pattern for how the names of image files end."""
 
 
 def slug(name: str, taken: Collection[str] = ()) -> str:
@@ -93,3 +101,34 @@ def read_document(path: PathLike, kind: str, version: int) -> dict[str, Any]:
             f"{version}. Update napari-cn."
         )
     return document
+
+
+def numbered(name: str, taken: Container[str]) -> str:
+    """`name`, with a number after it if it is `taken`.
+
+    >>> numbered("DAPI", ["DAPI", "DAPI (2)"]), numbered("CD8", ["DAPI"])
+    ('DAPI (3)', 'CD8')
+    """
+    names = (f"{name} ({n})" if n > 1 else name for n in count(1))
+    return next(each for each in names if each not in taken)
+
+
+def is_unused(folder: Path) -> bool:
+    """Whether nothing is there, or an empty folder."""
+    return not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
+
+
+def is_project(folder: Path) -> bool:
+    return (folder / PROJECT_FILE).is_file()
+
+
+def existing(path: PathLike) -> Path:
+    found = Path(path).expanduser()
+    if not found.exists():
+        raise InputError(f"There is no file or folder {str(path)!r}.")
+    return found
+
+
+def mark_of(path: Path) -> str:
+    """What a file is known by again, wherever it or the project is moved."""
+    return f"{path.stat().st_size} {path.name}"

@@ -1,6 +1,6 @@
 """A napari Points layer as a source of cells, by duck typing: napari is not imported."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,12 @@ from napari_cn.data.cells import images_of
 from napari_cn.data.image import Deferred
 from napari_cn.data.image_table import described
 from napari_cn.data.labels import UNASSIGNED
+from napari_cn.data.layer_axes import (
+    IMAGE_AXIS,
+    geometry,
+    is_stacked,
+    refuse_unclear_axis,
+)
 from napari_cn.data.memory import MemorySource, with_results
 from napari_cn.data.recognition.standard import image_names
 from napari_cn.data.roles import Ambiguous, Choice, find_column, image_column, recognize
@@ -23,8 +29,6 @@ from napari_cn.errors import InputError
 from napari_cn.runner import Runner
 
 METADATA_KEY = "napari-cn"
-IMAGE_AXIS = "image"
-"""The label of a layer's first axis when it steps through images."""
 
 results_changed = SignalInstance((object,))
 """Emitted with a layer once a run's results are in its features."""
@@ -42,6 +46,8 @@ class LayerState:
     """The image table of the cells that the layer was made from."""
     unplaced: pd.DataFrame | None = None
     """Those of their rows that have no finite position, and so no point."""
+    files: Collection[str] = ()
+    """Their `Source.files`."""
     project: Path | None = None
     """The project that the layer shows an image of."""
     edited: bool = False
@@ -104,7 +110,7 @@ class LayerCells(MemorySource):
         layer, features = self.layer, self.layer.features
         self._data = np.array(layer.data, np.float64)
         names, has_image_axis = self._image_names()
-        points, calibration = _geometry(layer, self._data, int(has_image_axis))
+        points, calibration = geometry(layer, self._data, int(has_image_axis))
         table = {
             "image": names,
             "cell_id": features.get("cell_id", features.index),
@@ -114,11 +120,12 @@ class LayerCells(MemorySource):
         images = self._image_table(names, calibration)
         super().__init__(pd.DataFrame(table, copy=False), images, {})
         self._runs, self.cache = dict(self.state.runs), self.state.cache
+        self.files = self.state.files
 
     def positions(self, data: NDArray[np.float64]) -> NDArray[np.float64]:
         """Points in the layer's data coordinates as (x, y) in those of `table`."""
         skip = self.layer.ndim - 2 - ("z" in self.table)
-        return _geometry(self.layer, data, skip)[0][:, :-3:-1]
+        return geometry(self.layer, data, skip)[0][:, :-3:-1]
 
     def resolve(self, column: str) -> str:
         if column == "cell_type":
@@ -161,7 +168,7 @@ class LayerCells(MemorySource):
     def _image_names(self) -> tuple[pd.Categorical, bool]:
         """Each point's image, and whether the first axis steps through images."""
         layer, first = self.layer, self._data[:, 0]
-        labelled = layer.ndim > 2 and layer.axis_labels[0] == IMAGE_AXIS
+        labelled = is_stacked(layer)
         column, known = self.state.image, self.state.images
         if column is None and not labelled:
             column = _image_feature(layer)
@@ -176,7 +183,7 @@ class LayerCells(MemorySource):
             return names, labelled
         if column and pd.Series(first).groupby(names.codes).nunique().max() == 1:
             return names, True
-        _refuse_unclear_axis(layer, first)
+        refuse_unclear_axis(layer, first)
         return names, False
 
     def _image_table(
@@ -220,53 +227,3 @@ def _image_feature(layer: Any) -> str | None:
             error.role,
             error.candidates,
         ) from None
-
-
-def _refuse_unclear_axis(layer: Any, first: NDArray[np.float64]) -> None:
-    """An unscaled first axis of a few crowded planes may be images or z."""
-    planes = np.unique(first[np.isfinite(first)])
-    unscaled = layer.scale[0] == 1 and _micrometers(layer.units[0]) is None
-    few = 1 < len(planes) <= len(first) / 30
-    stacked = few and (planes % 1 == 0).all() and np.diff(planes).min() == 1
-    if unscaled and stacked:
-        raise Ambiguous(
-            f"The first axis of {layer.name!r} could be z or a stack of "
-            f"{len(planes)} images. Say which in the dock, or set layer.axis_labels "
-            "to ('z', 'y', 'x') or to ('image', 'y', 'x').",
-            "axis",
-        )
-
-
-def _geometry(
-    layer: Any, data: NDArray[np.float64], skip: int
-) -> tuple[NDArray[np.float64], dict[str, Any]]:
-    """Points as ([z,] y, x) and their calibration, from the layer's transform.
-
-    The stored coordinates are kept wherever one pixel size describes the transform.
-    A scale other than 1 without a unit is taken to give µm.
-    """
-    ndim = layer.ndim
-    if ndim - skip not in (2, 3):
-        raise InputError(
-            f"{layer.name!r} has {ndim} axes. Cells need (y, x) or (z, y, x), "
-            f"after one optional axis labelled {IMAGE_AXIS!r}."
-        )
-    corners = np.array([layer.data_to_world(p) for p in np.eye(ndim + 1, ndim, -1)])
-    lengths = [_micrometers(unit) for unit in layer.units[skip:]]
-    linear = (corners[1:] - corners[0])[skip:, skip:] * [k or 1 for k in lengths]
-    sizes = [float(f"{size:.12g}") for size in np.linalg.norm(linear, axis=1)]
-    upright = np.allclose(
-        linear @ linear.T / np.outer(sizes, sizes), np.eye(len(sizes))
-    )
-    if not upright or sizes[-1] != sizes[-2]:
-        return data[:, skip:] @ linear, {"pixel_size": 1, "z_scale": 1}
-    known = [
-        size if k or size != 1 else None for size, k in zip(sizes, lengths, strict=True)
-    ]
-    z_scale = known[0] if len(known) == 3 else None
-    return data[:, skip:], {"pixel_size": known[-1], "z_scale": z_scale}
-
-
-def _micrometers(unit: Any) -> float | None:
-    """The length of a pint unit in µm; None for pixels and other non-lengths."""
-    return (1 * unit).to("um").magnitude if unit.is_compatible_with("um") else None

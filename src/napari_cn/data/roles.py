@@ -8,6 +8,7 @@ from typing import Literal
 
 import pandas as pd
 
+from napari_cn.data.files import PICTURE_ENDING
 from napari_cn.errors import InputError, listing
 
 Choice = str | Literal[False] | None
@@ -34,13 +35,15 @@ NAMES = {
     "cell_id": ("cellid", "objectid|id", "obsnames"),
     "image": ("images?", "image(id|name)|filename", "imagenumber"),
 }
-_PICTURE = re.compile(
-    r"\.(\w*tiff?|png|jpe?g|czi|nd2|lif|svs|vsi|ndpi)$", re.IGNORECASE
-)
+_PICTURE = re.compile(f"{PICTURE_ENDING}$", re.IGNORECASE)
 _MAYBE_IMAGE = re.compile(
     "(source|tma|tissue)?(image|img|file|sample|slide|roi|region|core|spot|fov|section"
     "|scene|acquisition|library|specimen|patient|donor|case|animal)s?"
     "(id|name|number|no|nr|num|label|location)?"
+)
+_MEASURE = (
+    r"(cell|nucleus|convex|filled)?(area|size|perimeter|volume)(px|[mu]m)?[23]?"
+    r"|onborder|[xyz](min|max|withintile)"
 )
 WORDS = {"cell_type": "the cell type", "cell_id": "the cell id", "image": "the image"}
 
@@ -160,6 +163,15 @@ def z_beside(frame: pd.DataFrame, x: str) -> str | None:
     name = simplified(x)
     twins = {name[:i] + "z" + name[i + 1 :] for i, c in enumerate(name) if c == "x"}
     return next((column for column in frame if simplified(column) in twins), None)
+
+
+def is_measure(name: str) -> bool:
+    """Whether a column of numbers is a cell's size or place, even if they are whole.
+
+    >>> [is_measure(name) for name in ("Area", "area_px", "Tumor area", "cluster")]
+    [True, True, False, False]
+    """
+    return bool(matching([name], _MEASURE))
 
 
 def role_lines(words: Mapping[str, str]) -> list[str]:

@@ -7,11 +7,11 @@ from typing import Any
 
 import pandas as pd
 
-from napari_cn.data.files import PathLike
+from napari_cn.data.files import PICTURE_ENDING, PathLike, existing
 from napari_cn.data.image_table import COLUMNS, NUMBERS, SAMPLE, described
 from napari_cn.data.labels import as_name, look_alikes
 from napari_cn.data.readers.layout import name_of
-from napari_cn.data.readers.sheet import as_numbers, existing, read_sheet
+from napari_cn.data.readers.sheet import as_numbers, read_sheet
 from napari_cn.data.roles import (
     Ambiguous,
     Choice,
@@ -47,8 +47,7 @@ HEADINGS = {
 }
 _IMAGE = f"(image|img|file|sample|slide|roi|core|spot|section){_ID}"
 _ENDINGS = re.compile(
-    r"(\.(ome|tiff?|qptiff|im3|czi|svs|vsi|ndpi|scn|mrxs|lif|nd2|zarr|mcd|png|jpe?g"
-    r"|csv|tsv|txt|gz|parquet|h5ad|geojson|xlsx))+$"
+    rf"({PICTURE_ENDING}|\.(ome|csv|tsv|txt|gz|parquet|h5ad|geojson|xlsx))+$"
 )
 _BLANKS = ("", "na", "n/a", "#n/a", "nan")
 _LARGEST_AREA = 4000  # mm², a double-width slide

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from napari_cn.core.colors import distinct_colors
+from napari_cn.data.files import mark_of
 from napari_cn.data.image import Deferred, Image
 from napari_cn.data.labels import MAX_LABELS, as_name, natural_order
+from napari_cn.data.roles import is_measure
 from napari_cn.data.run import Run
 from napari_cn.errors import ImagesFailed, InputError, listing
 from napari_cn.runner import Runner
@@ -40,6 +43,8 @@ class Source(ABC):
     """A row per image, indexed by name: see `image_table.COLUMNS`."""
     cache: dict[str, Any] | None = None
     """Room for work worth keeping between runs, where the cells are in memory."""
+    files: Collection[str] = ()
+    """The `mark_of` each file that the cells were read from."""
 
     @property
     @abstractmethod
@@ -83,11 +88,24 @@ class Source(ABC):
     def refresh(self) -> None:  # noqa: B027
         """Catch up with changes made elsewhere, for a source that holds a copy."""
 
+    def check_output(self, path: Path) -> None:
+        """Refuse to write over a file that the cells were read from."""
+        if path.is_file() and mark_of(path) in self.files:
+            raise InputError(
+                f"{path.name!r} is the file that these cells were imported from, and is "
+                "never written to. Choose another name."
+            )
+
     def label_columns(self) -> list[str]:
-        """The columns that can serve as cell types, without a run's helper columns."""
+        """The columns to offer as cell types: no run's helper columns, and no sizes."""
         runs = [run for run in self.runs.values() if run.colors]
         helpers = {c for run in runs for c in run.columns if c not in run.colors}
-        return [c for c in self.columns if c not in helpers and self.kind(c).labels]
+        kinds = {c: self.kind(c) for c in self.columns if c not in helpers}
+        return [
+            c
+            for c, kind in kinds.items()
+            if kind.labels and not (kind.numbers and is_measure(c))
+        ]
 
     def known_as(self, column: str) -> str:
         """The name that an imported column was given, such as "z"; else its own."""

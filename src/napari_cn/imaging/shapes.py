@@ -120,9 +120,8 @@ class Runs:
             sum(border[at + step] == own for step in (a, -a, b, -b))
             for a, b in ((1, stride), (stride - 1, stride + 1))
         )
-        steps = np.zeros(
-            (5, 5)
-        )  # by straight and diagonal neighbors (Benkrid et al. 2000)
+        # By straight and diagonal neighbors (Benkrid et al. 2000).
+        steps = np.zeros((5, 5))
         steps[2:4, :3], steps[0, 2], steps[1, 3] = 1, np.sqrt(2), np.sqrt(2)
         steps[1, 1:3] = (1 + np.sqrt(2)) / 2
         return np.bincount(

@@ -12,18 +12,22 @@ from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 from numpy.typing import NDArray
 
+from napari_cn.core.colors import NO_LABEL
 from napari_cn.data.labels import called
-from napari_cn.plots.groups import group_colors, value_format
+from napari_cn.plots.parts import (
+    add_legend,
+    bare,
+    group_colors,
+    value_format,
+)
 from napari_cn.plots.style import (
     FONT_SIZE,
-    NO_LABEL,
     ink,
     new_figure,
     shortened,
     styled,
     text_width,
 )
-from napari_cn.plots.tissue import add_legend
 
 _NO_GROUP = "No group"
 _WIDEST, _NARROWEST = 9.6, 5.5  # inches for bars and legend, and for bars alone
@@ -135,5 +139,4 @@ def _group_titles(axes: Axes, groups: np.ndarray, x: np.ndarray, step: float) ->
         [shortened(group, 28) for group in spans],
         rotation=90 if crowded else 0,
     )
-    top.tick_params(length=0)
-    top.spines[:].set_visible(False)
+    bare(top)

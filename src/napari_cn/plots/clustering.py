@@ -7,11 +7,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from napari_cn.core.colors import distinct_colors
+from napari_cn.core.colors import NO_LABEL, distinct_colors
 from napari_cn.plots.heatmap import heatmap
 from napari_cn.plots.style import (
     FONT_SIZE,
-    NO_LABEL,
     ink,
     new_figure,
     shortened,

@@ -7,10 +7,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from napari_cn.core.colors import NO_LABEL
 from napari_cn.plots.networks import sign_colors
+from napari_cn.plots.parts import slanted_ticks
 from napari_cn.plots.style import (
     FONT_SIZE,
-    NO_LABEL,
     ink,
     new_figure,
     shortened,
@@ -51,9 +52,7 @@ def edge_changes(
             fontsize=FONT_SIZE,
         )
         lowest = i + columns >= len(pairs)
-        axes.set_xticks(
-            range(len(zones)), labels, rotation=40, ha="right", rotation_mode="anchor"
-        )
+        slanted_ticks(axes, range(len(zones)), labels, 40)
         axes.tick_params(labelbottom=lowest, labelleft=i % columns == 0)
     figure.supylabel("Partial correlation", fontsize=FONT_SIZE)
     shapes = "Circles: 3D. Squares: 2D. " * (edges["dims"].nunique() > 1)

@@ -4,15 +4,19 @@ import textwrap
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from napari_cn.core.colors import NO_LABEL
 from napari_cn.core.statistics.corrections import ALPHA
 from napari_cn.data.labels import called
-from napari_cn.plots.groups import group_colors, value_format
+from napari_cn.plots.parts import (
+    group_colors,
+    slanted_ticks,
+    value_format,
+    write_right,
+)
 from napari_cn.plots.style import (
     FONT_SIZE,
-    NO_LABEL,
     ink,
     new_figure,
     shortened,
@@ -52,7 +56,7 @@ def shift_plot(tests: pd.DataFrame, n_tests: int, what: str, percent: bool) -> F
     if len(tests) < n_tests:
         label += f" ({len(tests)} of {n_tests:,} tests)"
     axes.set_xlabel(textwrap.fill(label, 60))
-    _write_right(axes, "q", [_brief(q) for q in tests["q"]])
+    write_right(axes, y, [_brief(q) for q in tests["q"]], "q", FONT_SIZE - 1)
     return figure
 
 
@@ -69,24 +73,15 @@ def stage_plot(ranks: pd.DataFrame, overall: pd.DataFrame, unit: str) -> Figure:
     axes = figure.add_subplot()
     edges = (np.arange(len(each) + 1) - 0.5 for each in (groups, names))
     mesh = axes.pcolormesh(*edges, ranks.to_numpy(), cmap="RdBu_r", vmin=0, vmax=1)
-    axes.set_xticks(
-        range(len(groups)), groups, rotation=45, ha="right", rotation_mode="anchor"
-    )
+    slanted_ticks(axes, range(len(groups)), groups)
     axes.set_yticks(range(len(names)), names)
     axes.invert_yaxis()
     texts = ["  |  ".join(map(_brief, row)) for row in overall[columns].to_numpy()]
-    _write_right(axes, "  |  ".join(["q: any", "trend"][: len(columns)]), texts)
+    heading = "  |  ".join(["q: any", "trend"][: len(columns)])
+    write_right(axes, range(len(texts)), texts, heading, FONT_SIZE - 1)
     label = f"mean rank of {unit}s"
     figure.colorbar(mesh, label=label, fraction=0.06, aspect=18, ticks=[0, 0.5, 1])
     return figure
-
-
-def _write_right(axes: Axes, heading: str, texts: list[str]) -> None:
-    right = axes.secondary_yaxis("right")
-    right.set_yticks(range(len(texts)), texts, size=FONT_SIZE - 1)
-    right.tick_params(length=0)
-    right.spines[:].set_visible(False)
-    axes.annotate(heading, (1, 1), (4, 3), "axes fraction", "offset points")
 
 
 def _brief(q: float) -> str:

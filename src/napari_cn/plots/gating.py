@@ -8,14 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter, StrMethodFormatter
 
-from napari_cn.plots.style import (
-    NO_LABEL,
-    ink,
-    new_figure,
-    shortened,
-    styled,
-    text_width,
-)
+from napari_cn.core.colors import NO_LABEL
+from napari_cn.plots.style import ink, new_figure, shortened, styled, text_width
 
 _INDENT, _ROW = 0.16, 0.2  # inches
 

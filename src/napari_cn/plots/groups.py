@@ -9,10 +9,14 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import MouseEvent
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import MaxNLocator
 
-from napari_cn.core.colors import distinct_colors
 from napari_cn.core.statistics.corrections import ALPHA, stars
+from napari_cn.plots.parts import (
+    group_colors,
+    slanted_ticks,
+    value_format,
+)
 from napari_cn.plots.style import (
     FONT_SIZE,
     ink,
@@ -102,17 +106,6 @@ def dot_at(event: MouseEvent) -> Dot | None:
     return None
 
 
-def group_colors(groups: Sequence[str]) -> dict[str, str]:
-    """Blue first, since a first group is often the control."""
-    red, blue, *others = distinct_colors(max(2, len(groups)))
-    return dict(zip(groups, [blue, red, *others], strict=False))
-
-
-def value_format(percent: bool) -> FuncFormatter:
-    """Tick labels for values, or for fractions as percentages."""
-    return FuncFormatter(lambda y, _: f"{100 * y:g}%" if percent else f"{y:,.10g}")
-
-
 def _rows(n_panels: int, width: float) -> int:
     """How many rows of panels it takes to fit a page."""
     return -(-n_panels // max(1, int(9.5 / width)))
@@ -173,9 +166,7 @@ def _group_axis(axes: Axes, names: list[str], sizes: list[int], slanted: bool) -
     pairs = zip(names, sizes, strict=True)
     if slanted:
         labels = [f"{name} ({n})" for name, n in pairs]
-        axes.set_xticks(
-            range(len(names)), labels, rotation=30, ha="right", rotation_mode="anchor"
-        )
+        slanted_ticks(axes, range(len(names)), labels, 30)
     else:
         axes.set_xticks(range(len(names)), [f"{name}\nn = {n}" for name, n in pairs])
     axes.set_xlim(-0.6, len(names) - 0.4)

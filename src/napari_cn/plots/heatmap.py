@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.backend_bases import MouseEvent
 from matplotlib.figure import Figure
 
+from napari_cn.plots.parts import bare, slanted_ticks, write_right
 from napari_cn.plots.style import FONT_SIZE, new_figure, shortened, styled, text_width
 
 _CELL_WIDTH, _CELL_HEIGHT = 0.3, 0.23  # inches
@@ -94,21 +95,10 @@ def heatmap(
     rights = left + 0.45 + np.cumsum(widths)
     for column, edge in zip(beside, rights, strict=True):
         column.write(axes, edge, range(len(rows)), va="center_baseline")
-    axes.set_xticks(
-        [*rights - 0.4, *range(len(columns))],
-        headers,
-        rotation=45,
-        ha="right",
-        rotation_mode="anchor",
-    )
+    slanted_ticks(axes, [*rights - 0.4, *range(len(columns))], headers)
     axes.set_yticks(range(len(rows)), rows)
-    right = axes.secondary_yaxis("right")
-    right.set_yticks(range(len(sizes)), sizes)
-    if sizes:
-        axes.annotate("cells", (1, 1), (4, 3), "axes fraction", "offset points")
-    for each in (axes, right):
-        each.tick_params(length=0)
-        each.spines[:].set_visible(False)
+    write_right(axes, range(len(sizes)), sizes, "cells")
+    bare(axes)
     if numbers and means.size <= _MOST_NUMBERS:
         write_numbers(axes, means.to_numpy(), np.abs(scores) > 0.6 * limit)
     bar = figure.colorbar(

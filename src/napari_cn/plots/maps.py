@@ -7,18 +7,17 @@ import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from napari_cn.core.colors import rgb
+from napari_cn.core.colors import NO_LABEL, rgb
 from napari_cn.data.calibration import SYMBOLS
+from napari_cn.plots.parts import add_legend, bar_length
 from napari_cn.plots.style import (
     FONT_SIZE,
-    NO_LABEL,
     ink,
     new_figure,
     shortened,
     styled,
     text_width,
 )
-from napari_cn.plots.tissue import add_legend, bar_length
 
 _EMPTY = -2
 _ROW = 1.27  # the height of a row of maps, in widths of a map

@@ -20,11 +20,11 @@ from matplotlib.ticker import LogLocator, NullLocator
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist
 
-from napari_cn.core.colors import distinct_colors
+from napari_cn.core.colors import NO_LABEL, distinct_colors
 from napari_cn.plots.heatmap import write_numbers
+from napari_cn.plots.parts import bare, slanted_ticks
 from napari_cn.plots.style import (
     FONT_SIZE,
-    NO_LABEL,
     ink,
     new_figure,
     shortened,
@@ -193,11 +193,8 @@ def _squares(axes: Axes, values: pd.DataFrame, colors: np.ndarray, title: str) -
         for names in values.axes
     )
     axes.set_yticks(range(len(rows)), rows)
-    axes.set_xticks(
-        range(len(columns)), columns, rotation=45, ha="right", rotation_mode="anchor"
-    )
-    axes.tick_params(length=0)
-    axes.spines[:].set_visible(False)
+    slanted_ticks(axes, range(len(columns)), columns)
+    bare(axes)
     axes.set_title(title)
     _NAMES[axes] = list(values.index), list(values.columns)
 

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from napari_cn.errors import InputError
+from napari_cn.plots.parts import bare, slanted_ticks
 from napari_cn.plots.style import new_figure, shortened, styled, text_width
 
 STATUS_COLORS = {
@@ -39,17 +40,10 @@ def round_grid(rounds: pd.DataFrame) -> Figure:
             "–" if np.isnan(residual) else f"{residual:.{2 if residual < 10 else 0}f}"
         )
         axes.text(x + 0.5, y + 0.5, text, ha="center", va="center", color="black")
-    axes.set_xticks(
-        np.arange(len(heads)) + 0.5,
-        heads,
-        rotation=45,
-        ha="right",
-        rotation_mode="anchor",
-    )
+    slanted_ticks(axes, np.arange(len(heads)) + 0.5, heads)
     axes.set_yticks(np.arange(len(names)) + 0.5, names)
     axes.invert_yaxis()
-    axes.tick_params(length=0)
-    axes.spines[:].set_visible(False)
+    bare(axes)
     axes.set_title("Residual after registration (µm)")
     seen = set(rounds["status"])
     handles = [Patch(color=c, label=s) for s, c in STATUS_COLORS.items() if s in seen]

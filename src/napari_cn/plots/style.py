@@ -17,7 +17,6 @@ from napari_cn.errors import InputError
 P = ParamSpec("P")
 
 FORMATS = ("png", "svg", "pdf")
-NO_LABEL = "#808080"
 FONT_SIZE = 8.5
 
 _STYLE: dict[Any, Any] = {

@@ -5,20 +5,13 @@ from collections.abc import Mapping
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
-from napari_cn.core.colors import rgb
+from napari_cn.core.colors import NO_LABEL, rgb
 from napari_cn.data.calibration import SYMBOLS
 from napari_cn.data.labels import UNASSIGNED
-from napari_cn.plots.style import (
-    NO_LABEL,
-    ink,
-    new_figure,
-    shortened,
-    styled,
-    text_width,
-)
+from napari_cn.plots.parts import add_legend, bar_length
+from napari_cn.plots.style import ink, new_figure, shortened, styled, text_width
 
 _MOST_DOTS = 200_000
 
@@ -37,13 +30,13 @@ def tissue_map(
     key_width = n_columns * (text_width(map(shortened, labels)) + 0.5)
     figure = new_figure(5.2 + key_width, 5.2)
     axes = figure.add_subplot()
-    draw_cells(axes, points, codes, colors, unit, inches=4.8)
+    _draw_cells(axes, points, codes, colors, unit, inches=4.8)
     axes.set_title(shortened(title))
     add_legend(figure, labels, n_columns)
     return figure
 
 
-def draw_cells(
+def _draw_cells(
     axes: Axes,
     points: NDArray[np.float64],
     codes: NDArray[np.integer],
@@ -72,21 +65,6 @@ def draw_cells(
     axes.scatter(x, y, area, faces, linewidths=0, rasterized=True)
     axes.margins(0.01)
     _scale_bar(axes, x.min(), y.max() + 0.03 * side, side, unit)
-
-
-def add_legend(figure: Figure, colors: Mapping[str, str], n_columns: int = 1) -> None:
-    """A dot and a name for each label, right of the axes."""
-    dots = [Line2D([], [], marker="o", ls="", color=color) for color in colors.values()]
-    names = [shortened(name) for name in colors]
-    figure.legend(
-        dots, names, loc="outside right center", ncols=n_columns, handletextpad=0
-    )
-
-
-def bar_length(side: float) -> float:
-    """A round length for the scale bar of a map, up to a quarter of its side."""
-    decade = 10 ** np.floor(np.log10(side / 4))
-    return decade * max(step for step in (1, 2, 5) if step * decade <= side / 3.999)
 
 
 def _scale_bar(axes: Axes, x: float, y: float, side: float, unit: str) -> None:

@@ -9,10 +9,11 @@ from matplotlib.backend_bases import MouseEvent
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from napari_cn.core.colors import NO_LABEL
 from napari_cn.plots.heatmap import CAUTION, Column
+from napari_cn.plots.parts import bare, write_right
 from napari_cn.plots.style import (
     FONT_SIZE,
-    NO_LABEL,
     ink,
     new_figure,
     shortened,
@@ -144,12 +145,9 @@ def persistence_grid(
         np.arange(len(variants)) + 0.5, [v.replace(" ", "\n") for v in variants]
     )
     axes.set_yticks(np.arange(len(rows)) + 0.5, rows)
-    right = axes.secondary_yaxis("right")
-    right.set_yticks(np.arange(len(rows)) + 0.5, verdicts)
+    write_right(axes, np.arange(len(rows)) + 0.5, verdicts)
     axes.set_title("Uncorrected p;  –  no matching CN, or no test", size=FONT_SIZE)
-    for each in (axes, right):
-        each.tick_params(length=0)
-        each.spines[:].set_visible(False)
+    bare(axes)
     bar = figure.colorbar(mesh, pad=0.02, fraction=0.04, aspect=18)
     first, second = (shortened(side, 16) for side in sides)
     bar.set_ticks([-1, 0, 1], labels=[f"{second}\nhigher", "0", f"{first}\nhigher"])

@@ -45,7 +45,7 @@ class Section:
 
 def section_of(result: Result, without: Sequence[str] = ()) -> Section:
     """Everything that a result has to show, but the plots named in `without`."""
-    table = result._head()
+    table = result.overview()
     part = coverage(len(result.run.images), len(result.source.images))
     section = Section(
         title=result.heading,

@@ -5,16 +5,15 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_cn.core.colors import rgb
+from napari_cn.core.colors import NO_LABEL, rgb
 
-UNLABELED = "#808080"
 RAMP_STEPS = 255
 
 
 def label_colors(colors: Mapping[str, str]) -> NDArray[np.float32]:
     """A row per label, then gray, which the code -1 picks."""
     table = np.ones((len(colors) + 1, 4), np.float32)
-    table[:, :3] = rgb([*colors.values(), UNLABELED])
+    table[:, :3] = rgb([*colors.values(), NO_LABEL])
     return table
 
 

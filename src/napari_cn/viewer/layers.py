@@ -6,14 +6,18 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from napari_cn.core.arrays import Floats
+from napari_cn.core.colors import NO_LABEL
 from napari_cn.data.calibration import Calibration
 from napari_cn.data.labels import encode
-from napari_cn.data.layer import IMAGE_AXIS, METADATA_KEY, LayerState, unwrapped
+from napari_cn.data.layer import METADATA_KEY, LayerCells, LayerState, unwrapped
+from napari_cn.data.layer_axes import IMAGE_AXIS, is_stacked
 from napari_cn.data.memory import MemorySource
 from napari_cn.errors import InputError
-from napari_cn.viewer.colors import UNLABELED, label_colors
+from napari_cn.viewer.colors import label_colors
 
 LayerData = tuple[Any, dict[str, Any], str]
+_AROUND = np.linspace(0, 2 * np.pi, 180, endpoint=False)
 
 
 def points_layer(
@@ -27,7 +31,9 @@ def points_layer(
         raise InputError(f"{name!r} has no cell with a position.")
     table = cells.table if placed.all() else cells.table[placed]
     points, features = points[placed], table.drop(columns=axes).reset_index(drop=True)
-    state = LayerState(images=cells.images.copy(), unplaced=cells.table[~placed])
+    state = LayerState(
+        images=cells.images.copy(), unplaced=cells.table[~placed], files=cells.files
+    )
     scale, units = layer_scale(cells.images, len(axes))
     steps = encode(features["image"], list(cells.images.index))
     size = _cell_size(points[steps == steps[0], -2:])
@@ -35,7 +41,7 @@ def points_layer(
         points = np.column_stack([steps, points])
         axes, scale, units = [IMAGE_AXIS, *axes], [1, *scale], ["pixel", *units]
     state.runs = _runs_of_placed(cells, table)
-    faces: Any = UNLABELED
+    faces: Any = NO_LABEL
     if "cell_type" in features:
         colors = state.colors["cell_type"] = type_colors or cells.colors("cell_type")
         faces = label_colors(colors).take(
@@ -68,11 +74,16 @@ def layer_scale(images: pd.DataFrame, ndim: int = 2) -> tuple[list[float], list[
     return list(scale[::-1]), ["um"] * ndim
 
 
+def step_in_view(viewer: Any, layer: Any, n_images: int) -> int:
+    """The place of the slider along a layer's images."""
+    return int(np.clip(round(viewer.dims.point[-layer.ndim]), 0, n_images - 1))
+
+
 def name_the_image(viewer: Any, layer: Any) -> None:
     """Keep the name of the image on the canvas while the slider steps through them."""
     viewer, layer = unwrapped(viewer), unwrapped(layer)
     state = layer.metadata.get(METADATA_KEY)
-    if layer.axis_labels[0] != IMAGE_AXIS or state is None or state.images is None:
+    if not is_stacked(layer) or state is None or state.images is None:
         return
     names, text = list(state.images.index), viewer.canvas.overlays.text
 
@@ -82,7 +93,7 @@ def name_the_image(viewer: Any, layer: Any) -> None:
             viewer.layers.events.removed.disconnect(update)
             text.visible = False
             return
-        step = int(np.clip(round(viewer.dims.point[-layer.ndim]), 0, len(names) - 1))
+        step = step_in_view(viewer, layer, len(names))
         text.text = f"{names[step]}  ({step + 1} of {len(names)})"
 
     viewer.dims.events.point.connect(update)
@@ -111,3 +122,19 @@ def _cell_size(points: NDArray[np.float64]) -> float:
     counts = np.bincount(row * (column.max() + 1) + column)
     crowding = (counts**2).sum() / len(points)
     return float(f"{min(0.85 * side / np.sqrt(crowding), span / 20):.2g}")
+
+
+def images_in_view(viewer: Any, cells: LayerCells) -> list[str]:
+    """The image at the slider if the layer steps through images, and else all."""
+    names, layer = list(cells.images.index), cells.layer
+    if not is_stacked(layer):
+        return names
+    step = layer.world_to_data(viewer.dims.point)[0]
+    places = [layer.data[rows, 0][0] for rows in cells.input_rows(names)]
+    return [names[np.abs(np.subtract(places, step)).argmin()]]
+
+
+def ellipse_outline(box: Floats) -> Floats:
+    """The outline of the ellipse that napari stores as the four corners around it."""
+    axes = np.array([box[1] - box[0], box[3] - box[0]]) / 2
+    return box.mean(axis=0) + np.column_stack([np.cos(_AROUND), np.sin(_AROUND)]) @ axes

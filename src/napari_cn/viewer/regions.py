@@ -7,11 +7,12 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from napari_cn.data.layer import IMAGE_AXIS, LayerCells, unwrapped
+from napari_cn.data.layer import LayerCells, unwrapped
+from napari_cn.data.layer_axes import placement
 from napari_cn.data.writers.geojson import point_out_depth, regions_of
 from napari_cn.errors import InputError, counted, listing
+from napari_cn.viewer.layers import images_in_view
 from napari_cn.viewer.session import IMAGE_KEY
-from napari_cn.viewer.writer import GEOMETRY
 
 log = logging.getLogger(__name__)
 
@@ -36,13 +37,10 @@ def add_regions(
 
 
 def image_on_view(viewer: Any, cells: LayerCells) -> str:
-    layer = cells.layer
-    if layer.axis_labels[0] == IMAGE_AXIS:
-        step = layer.world_to_data(unwrapped(viewer).dims.point)[0]
-        return cells.table["image"].iloc[np.abs(layer.data[:, 0] - step).argmin()]
-    if len(cells.images) != 1:
+    image, *others = images_in_view(unwrapped(viewer), cells)
+    if others:
         raise InputError(f"Choose one of the images {listing(cells.images.index)}.")
-    return cells.images.index[0]
+    return image
 
 
 def regions_layer(cells: LayerCells, labels: str, image: str) -> Any:
@@ -77,7 +75,7 @@ def regions_layer(cells: LayerCells, labels: str, image: str) -> Any:
         edge_width=0 if filled else 0.4 * edge,
         opacity=0.45 if filled else 0.9,
         metadata=marks,
-        **{key: getattr(layer, key) for key in GEOMETRY},
+        **placement(layer),
     )
 
 

@@ -22,9 +22,11 @@ from napari_cn.data.layer import (
 from napari_cn.data.memory import MemorySource, with_results
 from napari_cn.data.project.project import Project
 from napari_cn.data.run import Run
+from napari_cn.runner import Runner
+from napari_cn.viewer.cell_shapes import follow_points
 from napari_cn.viewer.layers import LayerData, name_the_image, points_layer
 from napari_cn.viewer.overlay import color_by, overlay_of
-from napari_cn.viewer.pixels import Looks, follow_points, with_pixels
+from napari_cn.viewer.pixels import Looks, with_pixels
 
 IMAGE_KEY = "napari-cn image"
 """In the metadata of every layer that shows part of a project's image: its name."""
@@ -124,20 +126,25 @@ class Session:
             self._adopt(cells, before)
             self.viewer.reset_view()
 
-    def save(self, layer: Any = None) -> None:
-        """Store the unsaved results of the open image, or of a layer that was it."""
-        layer = layer or self.layer
+    def saving(self, layer: Any) -> Callable[[Runner], None]:
+        """The work that stores a layer's unsaved results, for any thread.
+
+        Emit `runs_changed` once it is done.
+        """
         state, cells = state_of(layer), LayerCells(layer)
-        project = Project(state.project or "")
-        for analysis in sorted(state.unsaved, key=lambda a: state.runs[a].created):
-            if only_renamed(project, run := state.runs[analysis]):
-                names = Neighborhoods(cells, run).model.names
-                renamed = Neighborhoods.of(project).rename(dict(enumerate(names, 1)))
-                state.runs[analysis] = replace(renamed.run, inputs=run.inputs)
-            else:
-                project.save_from(cells, analysis)
-            state.unsaved.discard(analysis)
-        self.runs_changed.emit()
+
+        def work(runner: Runner) -> None:
+            project = Project(state.project or "")
+            for analysis in sorted(state.unsaved, key=lambda a: state.runs[a].created):
+                if only_renamed(project, run := state.runs[analysis]):
+                    names = dict(enumerate(Neighborhoods(cells, run).names, 1))
+                    renamed = Neighborhoods.of(project).rename(names, runner)
+                    state.runs[analysis] = replace(renamed.run, inputs=run.inputs)
+                else:
+                    project.save_from(cells, analysis)
+                state.unsaved.discard(analysis)
+
+        return work
 
     def reload_results(self) -> None:
         """Bring the open image in line with the runs that the project has saved."""

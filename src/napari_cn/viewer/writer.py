@@ -2,8 +2,6 @@
 
 from typing import Any
 
-GEOMETRY = ("scale", "rotate", "shear", "translate", "affine", "units", "axis_labels")
-
 
 def write_points(path: str, data: Any, meta: dict[str, Any]) -> list[str]:
     """Write a Points layer as `export_cells` does.
@@ -15,9 +13,10 @@ def write_points(path: str, data: Any, meta: dict[str, Any]) -> list[str]:
     from napari_builtins.io import napari_write_points
 
     from napari_cn.data.layer import METADATA_KEY
+    from napari_cn.data.layer_axes import PLACEMENT
     from napari_cn.data.writers.export import export_cells
 
-    kept = ("name", "features", "metadata", *GEOMETRY)
+    kept = ("name", "features", "metadata", *PLACEMENT)
     layer = Points(data, **{key: meta[key] for key in kept if key in meta})
     plain = (layer.scale == 1).all() and {*map(str, layer.units)} == {"pixel"}
     if plain and METADATA_KEY not in layer.metadata and path.endswith(".csv"):

@@ -5,7 +5,7 @@ from typing import Any
 
 from qtpy.QtCore import QTimer
 
-from napari_cn.data.project import manifest
+from napari_cn.data.files import PROJECT_FILE, is_project
 from napari_cn.data.project.project import Project
 from napari_cn.errors import InputError
 from napari_cn.viewer.session import Session, follow_current_viewer, image_layers
@@ -37,7 +37,7 @@ def read_project(path: str) -> list[Any]:
 
 
 def _locate(path: Path) -> tuple[Project, str]:
-    in_store = path.name != manifest.NAME and not (path / manifest.NAME).is_file()
+    in_store = path.name != PROJECT_FILE and not is_project(path)
     project = Project(path.parents[1] if in_store else path)
     stores = project.manifest.stores
     names = [name for name in stores if not in_store or stores[name] == path.name]
@@ -48,5 +48,5 @@ def _locate(path: Path) -> tuple[Project, str]:
 
 def _open_docks(viewer: Any) -> None:
     open_dock(viewer, "Project")
-    open_dock(viewer, "Cellular neighborhoods").show_heatmap()
+    open_dock(viewer, "Cellular neighborhoods").show_panel()
     QTimer.singleShot(100, viewer.reset_view)

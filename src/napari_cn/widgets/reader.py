@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from napari_cn.data.files import PROJECT_FILE, is_project
 from napari_cn.data.readers import paths
 
 _WINDOW = ("napari._qt.qt_viewer", "napari._qt.dialogs.qt_reader_dialog")
@@ -12,7 +13,7 @@ _WINDOW = ("napari._qt.qt_viewer", "napari._qt.dialogs.qt_reader_dialog")
 
 
 def get_reader(path: str | list[str]) -> Callable[[Any], list[Any]] | None:
-    if isinstance(path, str) and _is_project(Path(path)):
+    if isinstance(path, str) and _belongs_to_project(Path(path)):
         from napari_cn.widgets.opening import read_project
 
         return read_project
@@ -60,9 +61,9 @@ def _has_tables(path: Path) -> bool:
     return any(paths.tables_in(path))
 
 
-def _is_project(path: Path) -> bool:
+def _belongs_to_project(path: Path) -> bool:
     """Whether it is a project's folder, its `project.json` or one of its stores."""
-    folders = [path.parent] if path.name == "project.json" else [path]
+    folders = [path.parent] if path.name == PROJECT_FILE else [path]
     if path.suffix == ".zarr" and path.parent.name == "images":
         folders.append(path.resolve().parents[1])
-    return any((folder / "project.json").is_file() for folder in folders)
+    return any(is_project(folder) for folder in folders)

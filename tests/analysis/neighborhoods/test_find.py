@@ -176,3 +176,9 @@ def test_sources_that_are_none(cohort_frame):
         cn.find_neighborhoods(cn.Cells(cohort_frame[:0]))
     with pytest.raises(cn.InputError, match="no cell types"):
         cn.find_neighborhoods(cn.Cells(cohort_frame[["x", "y"]]))
+
+
+@pytest.mark.parametrize(("radius", "warned"), [(2, True), (30, False)])
+def test_windows_of_one_cell_are_pointed_out(cells, caplog, radius, warned):
+    cn.find_neighborhoods(cells, cn.Radius(radius), 3)
+    assert ("one counted cell or none" in caplog.text) == warned

@@ -107,6 +107,8 @@ def test_a_saved_roster_repeats_a_run_and_fits_no_other_cells(frame, run, tmp_pa
     first, path = run(frame, zones="part", budget=300), tmp_path / "roster.csv"
     first.save_roster(path)
     assert_frame_equal(run(frame, zones="part", roster=path).edges, first.edges)
+    path.write_text(path.read_text("utf-8-sig").replace(",", ";"), "cp1252")  # by Excel
+    assert_frame_equal(run(frame, zones="part", roster=path).edges, first.edges)
     with pytest.raises(cn.InputError, match="does not fit"):
         run(frame.sample(frac=1, random_state=0), zones="part", roster=first.roster)
     with pytest.raises(cn.InputError, match="each listed once"):

@@ -155,7 +155,7 @@ def test_a_failing_roi_spares_the_rest_and_a_second_run_adds_only_it(two):
 def test_work_finished_before_a_crash_is_not_done_again(two, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
         patch.setattr(
-            "napari_cn.data.project.transfer.Intake.finish", lambda *_: sys.exit()
+            "napari_cn.data.project.intake.Intake.finish", lambda *_: sys.exit()
         )
         cn.scans_to_cells(*two)
     assert cn.Project(two[1]).images.empty

@@ -4,8 +4,8 @@ import pytest
 from scipy import stats
 
 import napari_cn as cn
+from napari_cn.analysis.groups.batches import confounding
 from napari_cn.analysis.trust import refits
-from napari_cn.analysis.trust.batches import confounding
 from napari_cn.analysis.trust.check import trust_of
 
 QUICK = {"seeds": 2, "resamples": 3}

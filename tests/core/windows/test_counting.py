@@ -326,7 +326,7 @@ def test_counts_take_the_smallest_type_that_fits(radius, dtype):
 @pytest.mark.parametrize("window", WINDOWS, ids=str)
 def test_contacts_are_a_spread_sample_of_the_links(window):
     points, types = tissue(60_000)
-    options = {"include_center": True, "scale": (1, 1), "threads": 2}
+    options = {"include_center": True, "scale": (1, 1), "threads": Threads(2)}
     result = count_windows(points, types, 4, window, **options)
     assert 20_000 < len(result.contacts) < 51_000
     assert graph(points, window)[tuple(result.contacts.T)].all()

@@ -10,7 +10,7 @@ from skimage.measure import block_reduce
 
 import napari_cn as cn
 from napari_cn.data.project import pixels, pyramid
-from napari_cn.data.project.transfer import intake
+from napari_cn.data.project.intake import intake
 
 
 @pytest.fixture

@@ -210,7 +210,7 @@ def test_a_streamed_import_holds_what_the_file_does(
     monkeypatch.setattr(matrix, "_CHUNK_VALUES", 96)
     if not held:  # image after image, but for a few late rows
         frame = pd.concat([frame[:380].sort_values("image"), frame[380:]])
-    for name in ("_NUMBER_ROWS", "_TEXT_ROWS"):
+    for name in ("NUMBER_ROWS", "TEXT_ROWS"):
         monkeypatch.setattr(cells_table, name, 48)
     getattr(frame, f"to_{suffix}")(path := tmp_path / f"cells.{suffix}", index=False)
     project = cn.import_cells(tmp_path / "study", path)

@@ -1,5 +1,6 @@
 import csv
 import shutil
+from functools import partial
 
 import anndata
 import numpy as np
@@ -191,3 +192,22 @@ def test_a_failure_keeps_the_old_file(analyzed, tmp_path, suffix):
 def test_bad_input(cells, tmp_path, name, options, reason):
     with pytest.raises(cn.InputError, match=reason):
         cn.export_cells(cells, tmp_path / name, **options)
+
+
+@pytest.mark.parametrize("way", ["cells", "layer", "project", "project of cells"])
+def test_an_imported_file_is_never_replaced(way, cohort_frame, tmp_path, viewer_model):
+    cohort_frame.to_csv(path := tmp_path / "mine.csv", index=False)
+    before, source = path.read_bytes(), cn.read_cells(path)
+    if way == "layer":
+        source = cn.add_cells(viewer_model, source)
+    elif way == "project":
+        source = cn.import_cells(tmp_path / "study", path).path
+    elif way == "project of cells":
+        source = cn.Project.create(tmp_path / "study", source)
+    for write in (partial(cn.export_cells, source), cn.abundance(source).export):
+        with pytest.raises(cn.InputError, match="imported from"):
+            write(path)
+    assert path.read_bytes() == before
+
+    (earlier := tmp_path / "earlier.csv").write_text("an earlier export")
+    assert len(pd.read_csv(cn.export_cells(source, earlier))) == len(cohort_frame)

@@ -23,33 +23,33 @@ def dock(request, viewer_model, qtbot, settle, cells):
 
 
 def headers(dock):
-    labels = dock.heatmap.view.figure.axes[0].get_xticklabels()
+    labels = dock.panel.view.figure.axes[0].get_xticklabels()
     return {label.get_text() for label in labels}
 
 
 @pytest.mark.parametrize("dock", ["project", "layer"], indirect=True)
 def test_trust_stands_beside_the_rows_and_gains_stability(dock, settle):
-    run, bar = dock.result.run, dock.heatmap.trust
+    run, bar = dock.result.run, dock.panel.trust
     assert {"patients", "largest patient"} <= headers(dock)
     assert "not checked" in bar.note.value
-    dock.heatmap.names.edits[0].setText("Typed")
+    dock.panel.names.edits[0].setText("Typed")
     bar.stability_button.native.click()
     settle(dock)
     assert {"other seeds", "other patients"} <= headers(dock)
     assert dock.result.run.id == run.id
-    assert dock.heatmap.names.edits[0].text() == "Typed"
+    assert dock.panel.names.edits[0].text() == "Typed"
     bar.details_button.native.click()
     assert bar.details.result.checked
     dock.run()
     settle(dock)
     assert "other seeds" not in headers(dock)
-    dock.heatmap.show_trust.value = False
+    dock.panel.show_trust.value = False
     assert "patients" not in headers(dock)
 
 
 def test_a_click_on_the_sweep_sets_the_number(dock, settle):
     run = dock.result.run
-    dock.checks.sweep_button.native.click()
+    dock.sweep_button.native.click()
     settle(dock)
     panel = dock.checks.sweep_panel
     figure = panel.view.figure
@@ -65,7 +65,7 @@ def test_a_click_on_the_sweep_sets_the_number(dock, settle):
 
 
 def test_persistence_is_shown_until_a_new_run(dock, settle):
-    dock.heatmap.trust.persistence_button.native.click()
+    dock.panel.trust.persistence_button.native.click()
     settle(dock)
     panel = dock.checks.persistence_panel
     assert panel.isVisible()

@@ -11,7 +11,7 @@ from napari_cn.analysis.abundance.counting import count_table, take_census, with
 from napari_cn.analysis.abundance.result import Abundance, sheet_of
 from napari_cn.analysis.abundance.settings import AbundanceSettings as Settings
 from napari_cn.analysis.abundance.settings import Measure
-from napari_cn.analysis.recipe import as_json
+from napari_cn.analysis.result import record
 from napari_cn.data.run import Run
 from napari_cn.data.source import Source
 from napari_cn.data.sources import as_source
@@ -96,12 +96,12 @@ def counting_run(
     if settings.measure == "density":
         _refuse_without_area(table)
     owner = source.owner(settings.labels)
-    return Run(
-        analysis=analysis,
-        settings=as_json(settings),
-        inputs={n: i.fingerprint(measure_areas) for n, i in census.opened.items()},
-        reads=census.reads,
-        uses_calibration=measure_areas,
+    return record(
+        analysis,
+        settings,
+        census.opened,
+        census.reads,
+        calibrated=measure_areas,
         details={
             "of_images": len(source.images),
             "whole": census.whole,

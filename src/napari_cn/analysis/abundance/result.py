@@ -268,8 +268,8 @@ class Abundance(Counted[AbundanceSettings]):
         return samples_of(self._images, unit)
 
     def _draw(self, unit: str) -> "Figure":
+        from napari_cn.core.colors import NO_LABEL
         from napari_cn.plots.abundance import population_dots, stacked_bars
-        from napari_cn.plots.style import NO_LABEL
 
         settings, values, titles = self.settings, self.values(unit), self.titles
         percent = settings.measure == "fraction"
@@ -295,7 +295,7 @@ class Abundance(Counted[AbundanceSettings]):
         index = pd.MultiIndex.from_product([means.index, regions.unique()])
         return pd.DataFrame(cube.reshape(-1, len(names)), index, names)
 
-    def _head(self) -> pd.DataFrame:
+    def overview(self) -> pd.DataFrame:
         """Each feature's cells, and its median over the patients of each group."""
         values = self.values().rename(columns=self.titles)
         medians = values.groupby(level=0, observed=True, dropna=False).median().T

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from napari_cn.analysis.markers import read_markers, row_keys, shuffled
+from napari_cn.analysis.markers import read_markers
+from napari_cn.analysis.sampling import row_keys, shuffled
 from napari_cn.core.arrays import Floats, group_sizes
 from napari_cn.core.clustering.subspaces import Labels, group_sums
 from napari_cn.data.image import Columns, Deferred, Image

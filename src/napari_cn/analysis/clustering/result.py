@@ -12,15 +12,12 @@ import pandas as pd
 from napari_cn.analysis.clustering.pool import Tally
 from napari_cn.analysis.clustering.settings import ClusterSettings
 from napari_cn.analysis.named import NamedResult
-from napari_cn.analysis.names import classes_of, renamed
-from napari_cn.analysis.recipe import as_json
-from napari_cn.analysis.result import Plot
+from napari_cn.analysis.names import class_colors, classes_of, renamed
+from napari_cn.analysis.result import Plot, record
 from napari_cn.core.clustering.subspaces import Labels
-from napari_cn.core.colors import distinct_colors
 from napari_cn.data.image import Columns, Image
 from napari_cn.data.run import Run, new_id, now
 from napari_cn.data.source import Source
-from napari_cn.errors import InputError
 from napari_cn.runner import Runner, Workers
 
 if TYPE_CHECKING:
@@ -55,14 +52,13 @@ class Clusters(NamedResult[S]):
         tables: Mapping[str, pd.DataFrame],
         **read: Any,
     ) -> Self:
-        """Save a run with `colors` by label. `read` has its fields on what it read."""
-        name, run_id, labels = settings.name, new_id(), list(colors)
+        """Save a run with `colors` by label. `read` tells `record` what it read."""
+        name, labels = settings.name, list(colors)
         names = {"names": [""] * len(labels), "left_out": tally.left_out}
-        run = Run(
-            id=run_id,
-            analysis=cls.key(name),
-            settings=as_json(settings),
-            columns={name: run_id},
+        run = record(
+            cls.key(name),
+            settings,
+            writes=[name],
             claims=(class_column(name),),
             colors={name: dict(colors)},
             details={**details, **names},
@@ -156,13 +152,8 @@ class Clusters(NamedResult[S]):
         takes a name away. The clusters' own column is untouched.
         """
         source, name = self.source, self.name
-        source.refresh()
         with source.writing():
-            run = source.runs.get(self.run.analysis)
-            if run is None or run.columns[name] != self.run.columns[name]:
-                raise InputError(
-                    "A later run has replaced these clusters. Name that one."
-                )
+            run = self._current(name, "Name that one.")
             numbers = {label: i for i, label in enumerate(self.labels, 1)}
             changes = {numbers.get(key, key): text for key, text in names.items()}
             new = self._renamed(run, renamed(run.details["names"], changes, CLUSTER))
@@ -177,7 +168,7 @@ class Clusters(NamedResult[S]):
         """The color of each cluster, with its name if it has one, or of each class."""
         colors = self.run.colors[self.name]
         if merged:
-            return _class_colors(self.classes, list(colors.values()))
+            return class_colors(self.classes, list(colors.values()))
         return {
             f"{label}: {name}" if name else _titled(label): color
             for name, (label, color) in zip(self.names, colors.items(), strict=True)
@@ -189,9 +180,8 @@ class Clusters(NamedResult[S]):
             return self.by_class if merged else self.summary
 
         def tissue(image: str | None = None, merged: bool = False) -> "Figure":
-            return self._map(
-                image, self.class_column if merged and self.named else None
-            )
+            column = self.class_column if merged and self.named else self.name
+            return self._tissue(column, image)
 
         return {
             "heatmap": Plot("Cluster profiles", self._heatmap, table),
@@ -247,7 +237,7 @@ class Clusters(NamedResult[S]):
         )
         return pd.concat([table, means], axis="columns")
 
-    def _head(self) -> pd.DataFrame:
+    def overview(self) -> pd.DataFrame:
         return self.summary.iloc[:, :3].assign(
             profile=list(self.suggest_names().values())
         )
@@ -261,16 +251,6 @@ class Clusters(NamedResult[S]):
         return cluster_heatmap(
             means, list(rows.values()), cells, numbers, self._quantity
         )
-
-
-def _class_colors(classes: Sequence[str], colors: Sequence[str]) -> dict[str, str]:
-    """A class has the color of its first cluster, unless an earlier class took that."""
-    spare = (color for color in distinct_colors(len(colors)) if color not in colors)
-    chosen: dict[str, str] = {}
-    for name, color in zip(classes, colors, strict=True):
-        if name not in chosen:
-            chosen[name] = next(spare) if color in chosen.values() else color
-    return chosen
 
 
 def _titled(label: str) -> str:

@@ -13,9 +13,10 @@ from napari_cn.analysis.clustering.pool import Known, Labeled, Tally, drawn, mar
 from napari_cn.analysis.clustering.result import Clusters, class_column
 from napari_cn.analysis.clustering.settings import SubspaceSettings as Settings
 from napari_cn.analysis.clustering.subset import Subset, subset_of
-from napari_cn.analysis.markers import check_markers, shares, shuffled, usual_markers
+from napari_cn.analysis.markers import check_markers, usual_markers
 from napari_cn.analysis.neighborhoods.windows import UNCHANGED
 from napari_cn.analysis.result import Plot
+from napari_cn.analysis.sampling import shares, shuffled
 from napari_cn.core.arrays import Floats
 from napari_cn.core.clustering.coding import ALPHA, GAMMA
 from napari_cn.core.clustering.subspaces import Labels, Subspaces, elbow, fit_subspaces
@@ -163,9 +164,9 @@ def cluster_subspaces(
             },
             details,
             {"elbow": errors},
-            inputs={key: image.fingerprint(False) for key, image in opened.items()},
+            opened=opened,
             reads=reads,
-            uses_calibration=False,
+            calibrated=False,
         )
 
 

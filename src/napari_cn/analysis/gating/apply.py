@@ -26,15 +26,16 @@ from napari_cn.analysis.gating.sorting import (
     tree_names,
     with_suggestions,
 )
-from napari_cn.analysis.markers import check_markers, shares
+from napari_cn.analysis.markers import check_markers
 from napari_cn.analysis.neighborhoods.windows import UNCHANGED
-from napari_cn.analysis.recipe import as_json
+from napari_cn.analysis.result import record
+from napari_cn.analysis.sampling import shares
 from napari_cn.core.arrays import group_sizes
 from napari_cn.core.gating.tree import Gate
 from napari_cn.data.image import Columns, Deferred, Image
 from napari_cn.data.labels import UNASSIGNED
 from napari_cn.data.layer import LayerCells
-from napari_cn.data.run import Run, new_id
+from napari_cn.data.run import Run
 from napari_cn.data.source import Source
 from napari_cn.data.sources import as_source
 from napari_cn.errors import InputError, counted, listing
@@ -194,7 +195,6 @@ def _record(
     opened: Mapping[str, Image],
     done: Mapping[str, _Sorted],
 ) -> Run:
-    run_id, spatial = new_id(), bool(gates.regions)
     counts = _counts(gates, done)
     areas = counts.dropna().set_index("image").groupby("population")["area"]
     known = {name: each.to_dict() for name, each in areas}
@@ -202,14 +202,13 @@ def _record(
         Population(gate.name, column, gate.parent, known.get(gate.name))
         for gate, column in zip(gates, columns[1:], strict=True)
     ]
-    return Run(
-        id=run_id,
-        analysis=Gating.key(settings.name),
-        settings=as_json(settings),
-        inputs={name: image.fingerprint(spatial) for name, image in opened.items()},
-        reads=tuple(gates.markers),
-        uses_calibration=spatial,
-        columns=dict.fromkeys(columns, run_id),
+    return record(
+        Gating.key(settings.name),
+        settings,
+        opened,
+        gates.markers,
+        calibrated=bool(gates.regions),
+        writes=columns,
         colors={settings.name: gate_colors(gates)},
         details={
             "gates": gates.as_json(),

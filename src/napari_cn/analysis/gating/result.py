@@ -154,8 +154,11 @@ class Gating(NamedResult[GateSettings]):
             density=table["cells"] / table["area"].where(table["area"] > 0)
         )
 
-    def _head(self) -> pd.DataFrame:
+    def overview(self) -> pd.DataFrame:
         return self.summary.drop(columns="parent_cells")
+
+    def _map(self, image: str | None = None) -> "Figure":
+        return self._tissue(self.name, image)
 
     def _tree(self) -> "Figure":
         from napari_cn.plots.gating import gate_tree

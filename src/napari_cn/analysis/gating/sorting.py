@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_cn.analysis.gating.gates import Gates
-from napari_cn.analysis.markers import read_markers, shuffled
+from napari_cn.analysis.markers import read_markers
+from napari_cn.analysis.sampling import shuffled
 from napari_cn.core.arrays import Mask
 from napari_cn.core.gating.regions import Region
 from napari_cn.core.gating.rules import Signs, Values

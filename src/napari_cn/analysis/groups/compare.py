@@ -30,7 +30,7 @@ def compare_groups(
     of: Sequence[str] | str | None = None,
     group: str = Settings.group,
     groups: Sequence[str] | None = None,
-    pairs: Sequence[Sequence[str]] | None = None,
+    pairs: Sequence[Any] | None = None,
     unit: Literal["patient", "image"] = Settings.unit,
     ordered: bool = Settings.ordered,
     stars: Literal["q", "bonferroni", "p"] = Settings.stars,

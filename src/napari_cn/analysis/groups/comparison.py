@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
+from napari_cn.analysis.groups.batches import confounding
 from napari_cn.analysis.groups.samples import (
     chosen_pairs,
     compared_samples,
@@ -18,7 +19,6 @@ from napari_cn.analysis.groups.samples import (
 )
 from napari_cn.analysis.groups.settings import GroupSettings
 from napari_cn.analysis.groups.wording import findings, methods_text, small_groups
-from napari_cn.analysis.trust.batches import confounding
 from napari_cn.core.statistics.corrections import benjamini_hochberg, bonferroni
 from napari_cn.core.statistics.pairs import Difference, compare
 from napari_cn.core.statistics.several import compare_all

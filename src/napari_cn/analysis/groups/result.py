@@ -160,7 +160,7 @@ class GroupComparison(Counted[ComparisonSettings]):
         ranks = (ranks / ranks.count()).groupby(level=0, observed=False).mean()
         return stage_plot(ranks.T, overall, self.comparison.unit)
 
-    def _head(self) -> pd.DataFrame:
+    def overview(self) -> pd.DataFrame:
         columns = ["name", "group_a", "group_b", "n_a", "n_b", "median_a", "median_b"]
         columns += [
             "effect",

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 from napari_cn.analysis.abundance.settings import AbundanceSettings
 from napari_cn.data.labels import as_name
@@ -27,7 +27,7 @@ class GroupSettings:
     groups: Sequence[str] | None = setting(
         None, "Groups", "The groups to compare, in the order of their stages."
     )
-    pairs: Sequence[Any] | None = setting(
+    pairs: Sequence[str] | None = setting(
         None, "Pairs", "The pairs to test, each written as 'A vs B'. By default all."
     )
     unit: Literal["patient", "image"] = setting(

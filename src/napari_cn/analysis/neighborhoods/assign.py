@@ -18,14 +18,13 @@ from napari_cn.analysis.neighborhoods.columns import (
 from napari_cn.analysis.neighborhoods.model import Model
 from napari_cn.analysis.neighborhoods.result import Neighborhoods, with_names
 from napari_cn.analysis.neighborhoods.windows import Counted, Survey
-from napari_cn.analysis.recipe import as_json
 from napari_cn.core.arrays import group_sizes
 from napari_cn.core.neighborhoods.centers import Centers
 from napari_cn.core.neighborhoods.composition import diversity, sum_fractions
 from napari_cn.core.neighborhoods.palette import adjacency, contrasting_palette
 from napari_cn.data.image import Deferred, Image
-from napari_cn.data.run import Run, new_id
-from napari_cn.errors import InputError
+from napari_cn.data.run import Run
+from napari_cn.errors import InputError, counted
 
 log = logging.getLogger(__name__)
 
@@ -40,6 +39,8 @@ class Assigned:
     """(CNs, types): the fractions of each CN's windows, added up."""
     touching: NDArray[np.float64]
     """(CNs, CNs): about how many cells have a neighbor in the other CN."""
+    lonely: int
+    """The windows that count one cell or none."""
 
 
 def assign_images(survey: Survey, centers: Centers) -> dict[str, Assigned]:
@@ -79,7 +80,14 @@ def assign_and_save(survey: Survey, model: Model, fitted: int | None) -> Neighbo
     save_images(survey, run, images, order)
     if unassigned := run.details["unassigned"]:
         log.warning(
-            "%s cell(s) have an empty window or no position: CN -1.", f"{unassigned:,}"
+            "CN -1 for %s with an empty window or no position.",
+            counted(unassigned, "cell"),
+        )
+    if (lonely := sum(image.lonely for image in images.values())) > sizes.sum() / 2:
+        log.warning(
+            "%s hold one counted cell or none, so these CNs say little more than the "
+            "cell types do. Check the window's size and unit, and the ticked types.",
+            counted(lonely, "window"),
         )
     return Neighborhoods(survey.source, run)
 
@@ -97,13 +105,13 @@ def save_images(
     survey.source.save(run, columns, survey.runner)
 
 
-def _assign(centers: Centers, image: Image, counted: Counted) -> Assigned:
-    counts, contacts = counted.windows.counts, counted.windows.contacts
+def _assign(centers: Centers, image: Image, found: Counted) -> Assigned:
+    counts, contacts = found.windows.counts, found.windows.contacts
     n_cns = len(centers.centers)
     labels = centers.assign(counts)
     columns = {
-        CN: counted.spread(labels, image.n_cells, -1),
-        DIVERSITY: counted.spread(diversity(counts), image.n_cells, np.nan),
+        CN: found.spread(labels, image.n_cells, -1),
+        DIVERSITY: found.spread(diversity(counts), image.n_cells, np.nan),
     }
     return Assigned(
         image.keep(columns),
@@ -112,6 +120,7 @@ def _assign(centers: Centers, image: Image, counted: Counted) -> Assigned:
         np.rint(
             adjacency(labels, contacts, n_cns) * len(labels) / max(len(contacts), 1)
         ),
+        int(np.count_nonzero(np.einsum("ij->i", counts, dtype=np.uint32) < 2)),
     )
 
 
@@ -129,15 +138,10 @@ def _record(
     by_image.insert(1, CN, np.tile(np.arange(1, n_cns + 1), n_images))
     by_image.insert(2, "cells", sizes.ravel())
     n_cells = sum(image.n_cells for image in survey.images.values())
-    run_id = new_id()
-    return Run(
-        id=run_id,
-        analysis=ANALYSIS,
-        settings=as_json(model.settings),
-        inputs=survey.fingerprints,
-        reads=(survey.labels,),
-        uses_calibration=survey.unit is not None,
-        columns={CN: run_id, DIVERSITY: run_id},
+    return survey.record(
+        ANALYSIS,
+        model.settings,
+        writes=(CN, DIVERSITY),
         claims=COLUMNS,
         colors={CN: {str(i): color for i, color in enumerate(model.colors, 1)}},
         details={

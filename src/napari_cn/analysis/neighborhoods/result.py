@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from napari_cn.analysis.names import renamed
+from napari_cn.analysis.names import class_colors, renamed
 from napari_cn.analysis.neighborhoods.columns import (
     ANALYSIS,
     CLASS,
@@ -25,7 +25,7 @@ from napari_cn.analysis.types import window_text
 from napari_cn.core.neighborhoods.composition import diversity
 from napari_cn.data.image import Columns, Image
 from napari_cn.data.run import Run, new_id, now
-from napari_cn.errors import InputError, counted
+from napari_cn.errors import counted
 from napari_cn.runner import Runner, Workers
 
 if TYPE_CHECKING:
@@ -46,9 +46,17 @@ class Neighborhoods(Result[NeighborhoodSettings]):
         "antitumoral immunity at the colorectal cancer invasive front. Cell 182:1341.",
     )
 
+    name, class_column = CN, CLASS
+    """The columns of the numbers and of their names."""
+
     @property
     def model(self) -> Model:
         return Model.from_json(self.run.details["model"])
+
+    @property
+    def names(self) -> list[str]:
+        """The name given to each CN, or a blank."""
+        return list(self.model.names)
 
     @property
     def named(self) -> bool:
@@ -102,11 +110,8 @@ class Neighborhoods(Result[NeighborhoodSettings]):
         takes a name away. `CN` itself is untouched.
         """
         source = self.source
-        source.refresh()
         with source.writing():
-            run = source.runs.get(ANALYSIS)
-            if run is None or run.origin != self.run.origin:
-                raise InputError("A later run has replaced these CNs. Name that one.")
+            run = self._current(CN, "Name that one.")
             model = Model.from_json(run.details["model"])
             model = replace(model, names=renamed(model.names, names, CN))
             run = with_names(run, model, new_id())
@@ -200,7 +205,7 @@ class Neighborhoods(Result[NeighborhoodSettings]):
         means.columns = [f"{t} (type)" if t in taken else t for t in self.model.types]
         return pd.concat([table, means], axis="columns")
 
-    def _head(self) -> pd.DataFrame:
+    def overview(self) -> pd.DataFrame:
         top = [
             ", ".join(f"{name} {share:.0%}" for name, share in row.nlargest(3).items())
             for _, row in self.means().iterrows()
@@ -226,27 +231,14 @@ class Neighborhoods(Result[NeighborhoodSettings]):
         )
 
     def _map(self, image: str | None = None, merged: bool = False) -> "Figure":
-        from napari_cn.plots.tissue import tissue_map
-
-        self.source.refresh()
-        column = CLASS if merged and self.named else CN
-        run = self.source.owner(column)
-        if run is None or run.columns[column] != self.run.columns[column]:
-            raise InputError("A later run has replaced these CNs. Draw that one.")
-        ((name, opened),) = self.source.open([column], [image or run.images[0]]).items()
-        return tissue_map(
-            opened.points() * opened.scale,
-            opened.codes(column, list(run.colors[column])),
-            self.legend(column == CLASS),
-            opened.calibration.distance_unit,
-            name,
-        )
+        merged = merged and self.named
+        return self._tissue(CLASS if merged else CN, image, list(self.legend(merged)))
 
     def legend(self, merged: bool = False) -> dict[str, str]:
         """The color of each CN, called `CN 3` or `3: its name`, or of each class."""
         model = self.model
         if merged:
-            return _class_colors(model)
+            return class_colors(model.classes, model.colors)
         pairs = enumerate(zip(model.names, model.colors, strict=True), 1)
         return {
             f"{i}: {name}" if name else f"CN {i}": color for i, (name, color) in pairs
@@ -260,17 +252,9 @@ def with_names(run: Run, model: Model, run_id: str) -> Run:
         id=run_id,
         created=now(),
         columns={**run.columns, CLASS: run_id, CLASS_CODE: run_id},
-        colors={**run.colors, CLASS: _class_colors(model)},
+        colors={**run.colors, CLASS: class_colors(model.classes, model.colors)},
         details={**run.details, "model": model.as_json(), "classes": model.classes},
     )
-
-
-def _class_colors(model: Model) -> dict[str, str]:
-    """A class has the color of its first CN."""
-    colors: dict[str, str] = {}
-    for name, color in zip(model.classes, model.colors, strict=True):
-        colors.setdefault(name, color)
-    return colors
 
 
 def _stored(image: Image) -> Columns:

@@ -1,18 +1,17 @@
 """The windows of every image of a source: counted, sampled, and handed to later steps."""
 
 import logging
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal, TypeVar
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from napari_cn.analysis.neighborhoods.settings import WindowSettings
+from napari_cn.analysis.result import record
 from napari_cn.analysis.types import choose_types, window_unit
-from napari_cn.core.neighborhoods.composition import fractions
 from napari_cn.core.neighborhoods.sampling import draw, quotas
 from napari_cn.core.windows import (
     Nearest,
@@ -23,10 +22,10 @@ from napari_cn.core.windows import (
 )
 from napari_cn.data.image import Image
 from napari_cn.data.labels import natural_order
+from napari_cn.data.run import Run
 from napari_cn.data.source import UNCHANGED, Source
-from napari_cn.data.sources import as_source
 from napari_cn.errors import listing
-from napari_cn.runner import Runner, Workers
+from napari_cn.runner import Runner
 from napari_cn.threads import Threads
 
 log = logging.getLogger(__name__)
@@ -134,11 +133,17 @@ class Survey:
         self._mention_small_images(settings)
         self._counted = self._remembered() if source.cache is not None else {}
 
-    @property
-    def fingerprints(self) -> dict[str, str]:
-        """The `inputs` of a run on these windows."""
-        uses_calibration = self.unit is not None
-        return {n: i.fingerprint(uses_calibration) for n, i in self.images.items()}
+    def record(self, analysis: str, settings: Any, **fields: Any) -> Run:
+        """A new run on these windows."""
+        calibrated = self.unit is not None
+        return record(
+            analysis,
+            settings,
+            self.images,
+            [self.labels],
+            calibrated=calibrated,
+            **fields,
+        )
 
     def map(
         self,
@@ -189,7 +194,10 @@ class Survey:
 
     def _remembered(self) -> Mapping[str, Counted]:
         cache = self.source.cache if self.source.cache is not None else {}
-        key = self._counter.choices, self.fingerprints
+        inputs = {
+            n: i.fingerprint(self.unit is not None) for n, i in self.images.items()
+        }
+        key = self._counter.choices, inputs
         if cache.get("windows", [None])[0] == key:
             log.info("The windows of the last run still hold.")
         else:
@@ -251,37 +259,3 @@ def _reach(counted: Counted) -> str:
     return _size(counted.windows.counts) + (
         f", edges up to {reach:.3g}" if reach else ""
     )
-
-
-def compositions(
-    source: Any,
-    window: Window = WindowSettings.window,
-    *,
-    include_center: bool = WindowSettings.include_center,
-    types: Sequence[str] | None = None,
-    labels: str = WindowSettings.labels,
-    images: Iterable[str] | None = None,
-    workers: Workers = None,
-) -> pd.DataFrame:
-    """The fraction of each type (columns) in each cell's window (rows).
-
-    A window with no counted cell is all zeros. Rows are those of the table or layer,
-    or of `project.read()`; several projects follow one another.
-    """
-    source = as_source(source)
-    settings = WindowSettings(
-        labels=labels,
-        window=window,
-        types=types,
-        include_center=include_center,
-    )
-    survey = Survey(source, settings, Runner.of(workers), images)
-    parts = survey.map(_cell_counts, "Collecting windows")
-    rows = np.concatenate(source.input_rows(list(parts)))
-    order = np.argsort(rows, kind="stable")
-    values = fractions(np.concatenate(list(parts.values()))[order])
-    return pd.DataFrame(values, pd.Index(rows[order]), list(survey.types), copy=False)
-
-
-def _cell_counts(image: Image, counted: Counted) -> Counts:
-    return counted.spread(counted.windows.counts, image.n_cells, 0)

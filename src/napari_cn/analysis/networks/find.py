@@ -12,8 +12,8 @@ from napari_cn.analysis.networks.fit import Networks
 from napari_cn.analysis.networks.job import Job
 from napari_cn.analysis.networks.result import ZoneNetworks
 from napari_cn.analysis.networks.settings import NetworkSettings as Settings
-from napari_cn.analysis.recipe import as_json
-from napari_cn.data.run import Run, new_id
+from napari_cn.analysis.result import record
+from napari_cn.data.run import Run
 from napari_cn.data.sources import as_source
 from napari_cn.runner import Workers
 
@@ -106,16 +106,15 @@ def zone_networks(
 
 
 def _record(job: Job, columns: Collector, tables: dict[str, list[pd.DataFrame]]) -> Run:
-    study, run_id = job.study, new_id()
-    settings = study.settings
+    study, settings = job.study, job.study.settings
     colors = {} if settings.densities else study.source.colors(settings.labels)
-    return Run(
-        id=run_id,
-        analysis=ANALYSIS,
-        settings=as_json(settings),
-        inputs={name: image.fingerprint() for name, image in study.images.items()},
-        reads=study.reads,
-        columns=dict.fromkeys(columns.names, run_id),
+    return record(
+        ANALYSIS,
+        settings,
+        study.images,
+        study.reads,
+        calibrated=True,
+        writes=columns.names,
         colors={ZONE: columns.colors} if columns.colors else {},
         details={
             "unit": study.unit,

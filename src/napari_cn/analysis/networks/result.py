@@ -176,7 +176,7 @@ class ZoneNetworks(Result[NetworkSettings]):
             return table
         return table[table["specimen"] == self._fit(specimen, None)[0]]
 
-    def _head(self) -> pd.DataFrame:
+    def overview(self) -> pd.DataFrame:
         """The three strongest edges of each zone."""
         keys = ["specimen", "dims", "zone"]
         top = self.edges.groupby(keys, sort=False).head(3).reset_index(drop=True)

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -72,11 +71,6 @@ def find_roster(
 
 
 def _read(path: Any) -> pd.DataFrame:
-    path = Path(path).expanduser()
-    try:
-        table = pd.read_csv(
-            path, dtype=str, keep_default_na=False, encoding="utf-8-sig"
-        )
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot read the roster {str(path)!r}: {error}") from error
-    return table.map(unguarded)
+    from napari_cn.data.readers.sheet import read_sheet
+
+    return read_sheet(path, KEYS).rename(columns=str.lower).map(unguarded)

@@ -192,7 +192,7 @@ class Distances(PairResult[DistanceSettings]):
         table = pair_table("group", list(groups), self.types, columns)
         return table.assign(unit=self.unit)
 
-    def _head(self) -> pd.DataFrame:
+    def overview(self) -> pd.DataFrame:
         return self.summary.sort_values("mean", kind="stable").set_index(PAIR)
 
     def _shown(self, image: Any = None, group: Any = None, **_: Any) -> pd.DataFrame:

@@ -198,7 +198,7 @@ class Interactions(PairResult[InteractionSettings]):
         }
         return pair_table("group", list(groups), self.types, columns)
 
-    def _head(self) -> pd.DataFrame:
+    def overview(self) -> pd.DataFrame:
         ranked = self.summary.sort_values("z", key=lambda z: -z.abs(), kind="stable")
         return ranked.loc[:, :"call"].set_index(PAIR)
 

@@ -25,7 +25,7 @@ from napari_cn.analysis.proximity.pairs import (
     words,
 )
 from napari_cn.analysis.proximity.settings import DistanceSettings as Settings
-from napari_cn.analysis.recipe import as_json
+from napari_cn.analysis.result import record
 from napari_cn.analysis.types import choose_types, window_unit
 from napari_cn.core.abundance.area import tissue_area
 from napari_cn.core.proximity.distances import (
@@ -37,7 +37,6 @@ from napari_cn.core.windows import Radius
 from napari_cn.core.windows.search import scaled
 from napari_cn.data.calibration import SYMBOLS
 from napari_cn.data.image import Image
-from napari_cn.data.run import Run
 from napari_cn.data.sources import as_source
 from napari_cn.errors import InputError, listing
 from napari_cn.runner import Runner, Workers
@@ -101,11 +100,12 @@ def distances(
     areas = {name: area * 1e6 for name, area in given.items() if unit == "um"}
     items = {name: (image, areas.get(name, np.nan)) for name, image in opened.items()}
     measured = runner.map(step, items, "Measuring distances", _describe)
-    run = Run(
-        analysis=Distances.analysis,
-        settings=as_json(replace(settings, types=chosen)),
-        inputs={name: image.fingerprint() for name, image in opened.items()},
-        reads=(column,),
+    run = record(
+        Distances.analysis,
+        replace(settings, types=chosen),
+        opened,
+        [column],
+        calibrated=True,
         details={"unit": unit, "areas": given},
         tables={"pairs": _table(measured, chosen, settings.thresholds, unit)},
     )

@@ -24,7 +24,7 @@ from napari_cn.analysis.proximity.pairs import (
     why_missing,
 )
 from napari_cn.analysis.proximity.settings import InteractionSettings as Settings
-from napari_cn.analysis.recipe import as_json
+from napari_cn.analysis.result import record
 from napari_cn.analysis.types import choose_types, window_unit
 from napari_cn.core.proximity.interactions import (
     ImageTest,
@@ -36,7 +36,6 @@ from napari_cn.core.statistics.corrections import ALPHA
 from napari_cn.core.windows import Window, neighbor_graph
 from napari_cn.data.image import Image
 from napari_cn.data.labels import natural_order
-from napari_cn.data.run import Run
 from napari_cn.data.sources import as_source
 from napari_cn.errors import InputError, counted
 from napari_cn.runner import Runner, Workers
@@ -113,12 +112,12 @@ def interactions(
     tests, pooled = _test_images(step, opened, groups, runner)
     table = _table({name: tests[name] for name in opened}, chosen, settings)
     _warn_of_too_few_permutations(table, settings)
-    run = Run(
-        analysis=Interactions.analysis,
-        settings=as_json(settings),
-        inputs={n: image.fingerprint(unit is not None) for n, image in opened.items()},
-        reads=reads,
-        uses_calibration=unit is not None,
+    run = record(
+        Interactions.analysis,
+        settings,
+        opened,
+        reads,
+        calibrated=unit is not None,
         details={"unit": unit, "groups": groups},
         tables={"pairs": table, "pooled": pd.DataFrame({"p": np.ravel(pooled)})},
     )

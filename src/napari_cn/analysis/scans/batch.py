@@ -16,11 +16,11 @@ from napari_cn.analysis.scans.result import MeasuredScans
 from napari_cn.analysis.scans.rounds import NUCLEI, own_labels
 from napari_cn.analysis.scans.settings import ScanSettings
 from napari_cn.analysis.scans.step import CELLS, Task, measure_roi
-from napari_cn.data.files import PathLike
+from napari_cn.data.files import PathLike, is_project
 from napari_cn.data.image_table import described, image_table
-from napari_cn.data.project import manifest, store
+from napari_cn.data.project import store
+from napari_cn.data.project.intake import intake
 from napari_cn.data.project.project import Project
-from napari_cn.data.project.transfer import intake
 from napari_cn.data.scans.rois import Roi, load_rois, overlaps
 from napari_cn.data.scans.series import Scans, read_scans
 from napari_cn.errors import InputError, counted, listing
@@ -169,7 +169,7 @@ def _report(problems: Sequence[str], keep_going: bool) -> None:
 def _opened(project: Project | PathLike) -> Project:
     if isinstance(project, Project):
         return project
-    exists = (Path(project).expanduser() / manifest.NAME).is_file()
+    exists = is_project(Path(project).expanduser())
     return Project(project) if exists else Project.create(project)
 
 
@@ -214,9 +214,8 @@ def _store(project: Project, tasks: Mapping[str, Task]) -> None:
             **{key: record[key] for key in ("cells", "pixel_size", "area")}
         )
         with intake(project) as incoming:
-            shutil.rmtree(
-                waiting.table(store.CELLS), ignore_errors=True
-            )  # if killed here
+            # A run that was killed just here has left a table.
+            shutil.rmtree(waiting.table(store.CELLS), ignore_errors=True)
             table.index += incoming.first_row
             incoming.adopt(name, waiting)
             incoming.write_table(name, table.assign(image=name))

@@ -181,7 +181,7 @@ class MeasuredScans(Result[ScanSettings]):
             f"round's scan{lost}."
         )
 
-    def _head(self) -> pd.DataFrame:
+    def overview(self) -> pd.DataFrame:
         rounds = self.rounds
         table = self.source.images.reindex(self.run.images)[
             ["cells", "area", "patient", "group"]

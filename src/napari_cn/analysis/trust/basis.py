@@ -45,7 +45,7 @@ def checkable(source: Any) -> Neighborhoods:
     return cns
 
 
-def record(
+def record_check(
     analysis: str,
     cns: Neighborhoods,
     settings: Any,

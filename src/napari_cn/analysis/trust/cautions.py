@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from napari_cn.analysis.groups.batches import association, batch_columns
 from napari_cn.analysis.groups.samples import patients
-from napari_cn.analysis.trust.batches import association, batch_columns
 from napari_cn.core.statistics.corrections import ALPHA
 
 Row = Mapping[str, Any]

@@ -7,7 +7,7 @@ import pandas as pd
 
 from napari_cn.analysis.neighborhoods.result import Neighborhoods
 from napari_cn.analysis.neighborhoods.windows import Survey
-from napari_cn.analysis.trust.basis import checkable, record
+from napari_cn.analysis.trust.basis import checkable, record_check
 from napari_cn.analysis.trust.refits import Pool, repeats
 from napari_cn.analysis.trust.result import Trust, patients_of
 from napari_cn.analysis.trust.settings import TrustSettings as Settings
@@ -60,7 +60,7 @@ def _checked(cns: Neighborhoods, settings: Settings, runner: Runner) -> Trust:
     crossed = [pool.crossed(labels, fits[refit], k) for refit in refits]
     table = pd.DataFrame(np.concatenate(crossed)).add_prefix("to ")
     table.insert(0, "kind", np.repeat([refit.kind for refit in refits], k))
-    run = record(
+    run = record_check(
         Trust.analysis,
         cns,
         settings,

@@ -16,7 +16,7 @@ from napari_cn.analysis.trust.basis import (
     cells_by_image,
     checkable,
     is_whole,
-    record,
+    record_check,
 )
 from napari_cn.analysis.trust.settings import PersistenceSettings as Settings
 from napari_cn.analysis.trust.variants import count_counterparts, variants
@@ -84,7 +84,7 @@ def check_persistence(
     table = count_counterparts(
         cns, variants(cns.settings, settings), Runner.of(workers)
     )
-    run = record(Persistence.analysis, cns, settings, {"counterparts": table})
+    run = record_check(Persistence.analysis, cns, settings, {"counterparts": table})
     return Persistence(cns.source, run, cns).keep()
 
 
@@ -172,7 +172,7 @@ class Persistence(Check[Settings]):
         matched = table["feature"].map(counts.notna().any())
         return table[[*_KEYS, "effect", "p", "q"]].assign(matched=matched)
 
-    def _head(self) -> pd.DataFrame:
+    def overview(self) -> pd.DataFrame:
         table = self.table
         return table[["name", *table.columns.drop(["feature", "name"])]]
 

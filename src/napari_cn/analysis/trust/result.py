@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
+from napari_cn.analysis.groups.batches import batch_columns, confounding
 from napari_cn.analysis.groups.samples import patients
 from napari_cn.analysis.neighborhoods.columns import CLASS, CN
 from napari_cn.analysis.neighborhoods.result import Neighborhoods
@@ -15,9 +16,8 @@ from napari_cn.analysis.trust.basis import (
     Check,
     cells_by_image,
     is_whole,
-    record,
+    record_check,
 )
-from napari_cn.analysis.trust.batches import batch_columns, confounding
 from napari_cn.analysis.trust.refits import FEWEST_PATIENTS
 from napari_cn.analysis.trust.settings import TrustSettings
 from napari_cn.core.trust import adjusted_rand, recovery
@@ -68,7 +68,9 @@ class Trust(Check[TrustSettings]):
             stored = cls(cns.source, run, cns)
             if not stored._regrouped():
                 return stored
-        return cls(cns.source, record(cls.analysis, cns, TrustSettings(), {}), cns)
+        return cls(
+            cns.source, record_check(cls.analysis, cns, TrustSettings(), {}), cns
+        )
 
     @property
     def checked(self) -> bool:
@@ -226,13 +228,13 @@ class Trust(Check[TrustSettings]):
     def _table(self, merged: bool = False, **_: Any) -> pd.DataFrame:
         return self.by_class if merged else self.table
 
-    def _head(self) -> pd.DataFrame:
+    def overview(self) -> pd.DataFrame:
         table = self.table
         measures = {column.title: column.texts for column in self.columns()}
         return table[["name"]].assign(**measures, cautions=table["cautions"])
 
     def __repr__(self) -> str:
-        table = self._head()
+        table = self.overview()
         said = [
             f"CN {cn}: {text}" for cn, text in table.pop("cautions").items() if text
         ]

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from napari_cn.analysis.neighborhoods.windows import Survey
-from napari_cn.analysis.recipe import as_json
 from napari_cn.analysis.result import Plot, Result
 from napari_cn.analysis.trust.cautions import SMALL, STABLE
 from napari_cn.analysis.trust.refits import Pool, Refit, repeats
@@ -19,7 +18,6 @@ from napari_cn.analysis.types import window_text
 from napari_cn.core.neighborhoods.centers import Centers, possible_cns, require_cns
 from napari_cn.core.trust import adjusted_rand, explained_variance, recovery
 from napari_cn.core.windows import Window
-from napari_cn.data.run import Run
 from napari_cn.data.sources import as_source
 from napari_cn.errors import counted
 from napari_cn.runner import Runner, Workers
@@ -79,12 +77,9 @@ def sweep_cns(
         most=most,
         resamples=pool.usable_resamples(settings.resamples),
     )
-    run = Run(
-        analysis=Sweep.analysis,
-        settings=as_json(settings),
-        inputs=survey.fingerprints,
-        reads=(survey.labels,),
-        uses_calibration=survey.unit is not None,
+    run = survey.record(
+        Sweep.analysis,
+        settings,
         details={"unit": survey.unit},
         tables={"sweep": _table(pool, settings)},
     )

@@ -19,9 +19,8 @@ from napari_cn.threads import ONE, Threads
 
 ALPHA, GAMMA = 5.0, 0.9
 
-_START = (
-    GAMMA + (1 - GAMMA) / 4
-) / ALPHA  # at r = x times this, a few landmarks are in use
+_START = (GAMMA + (1 - GAMMA) / 4) / ALPHA
+"""At r = x times this, a few landmarks are in use."""
 _TOLERANCE, _MOST_STEPS = 1e-6, 150
 _ARMIJO, _SHRINK = 1e-4, 0.25
 _NUMBERS_PER_BATCH = 1 << 19

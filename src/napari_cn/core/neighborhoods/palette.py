@@ -30,9 +30,8 @@ def contrasting_palette(touching: NDArray[np.number]) -> list[str]:
     places = oklab(colors)
     # The root makes one poor pair cost more than several middling ones.
     contrast = np.rint(1e3 * np.sqrt(np.linalg.norm(places[:, None] - places, axis=2)))
-    weights = np.rint(
-        1e6 * touching / max(touching.sum(), 1)
-    )  # whole, so sums are exact
+    # Whole numbers keep the sums exact.
+    weights = np.rint(1e6 * touching / max(touching.sum(), 1))
     order = np.arange(len(colors))
     while True:
         current = contrast[np.ix_(order, order)]

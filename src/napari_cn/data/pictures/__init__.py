@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from napari_cn.data.files import PathLike
+from napari_cn.data.files import PathLike, existing
 from napari_cn.data.pictures.picture import Picture
 from napari_cn.errors import InputError
 
@@ -19,9 +19,7 @@ def open_picture(path: PathLike) -> Picture:
     from napari_cn.data.pictures.ome_zarr import read_ome_zarr
     from napari_cn.data.pictures.tiff import read_tiff
 
-    path = Path(path).expanduser()
-    if not path.exists():
-        raise InputError(f"There is no file {str(path)!r}.")
+    path = existing(path)
     with _reading(path):
         return read_ome_zarr(path) if path.is_dir() else read_tiff(path)
 

@@ -6,20 +6,16 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from napari_cn.data.files import PathLike
+from napari_cn.data.files import PICTURE_ENDING, PathLike, existing
 from napari_cn.data.pictures import TIFF_SUFFIXES
 from napari_cn.data.readers.paths import is_zarr
 from napari_cn.errors import InputError
 
 Words = tuple[str, ...]
 
-_EXTENSION = re.compile(
-    r"(\.ome)?\.(tiff?|qptiff|btf|tf8|svs|zarr|czi|vsi|ndpi|scn|im3|mcd|nd2|csv|tsv|txt)\b.*",
-    re.IGNORECASE,
-)
-_FOLDERS = re.compile(
-    r"^([A-Za-z]:)?[/\\](.*[/\\])?"
-)  # HALO names images by their path
+_EXTENSION = re.compile(rf"({PICTURE_ENDING}|\.(csv|tsv|txt))\b.*", re.IGNORECASE)
+# HALO names images by their path.
+_FOLDERS = re.compile(r"^([A-Za-z]:)?[/\\](.*[/\\])?")
 _MASK_WORDS = {"mask", "masks", "seg", "segmentation", "label", "labels"}
 _PLAIN_WORDS = {*_MASK_WORDS, "image", "img", "cell", "cells", "data", "component"}
 
@@ -44,9 +40,7 @@ class Match:
 def picture_files(paths: Iterable[PathLike]) -> list[Path]:
     """The given files, and the TIFF files and zarr stores in the given folders."""
     found = []
-    for path in (Path(path).expanduser() for path in paths):
-        if not path.exists():
-            raise InputError(f"There is no file or folder {str(path)!r}.")
+    for path in map(existing, paths):
         if path.is_file() or is_zarr(path):
             found.append(path)
             continue

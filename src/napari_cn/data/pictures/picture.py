@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from napari_cn.data.files import numbered
+
 RGB = ("Red", "Green", "Blue")
 """The channels of a color photograph."""
 
@@ -55,9 +57,5 @@ def channel_names(found: Sequence[str | None], count: int) -> list[str]:
     """
     names: list[str] = []
     for number, given in enumerate(found if len(found) == count else [""] * count, 1):
-        name = stem = (given or "").strip() or f"Channel {number}"
-        copy = 1
-        while name in names:
-            name = f"{stem} ({(copy := copy + 1)})"
-        names.append(name)
+        names.append(numbered((given or "").strip() or f"Channel {number}", names))
     return names

@@ -1,30 +1,44 @@
-"""Zarr arrays and groups in AnnData's encodings, checked when they are read."""
+"""Zarr 3 arrays and groups in AnnData's encodings, checked when they are read.
+
+A cohort has thousands of small arrays, and the zarr library takes 2 to 3 ms for each.
+Their few files are therefore read and written directly, in a tenth of that.
+"""
 
 import json
-import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import zarr
-from numcodecs import Zstd
-from zarr.codecs import TransposeCodec, ZstdCodec
+from numcodecs import VLenUTF8, Zstd
 
 QUICK = -200
 """A level of compression that costs little more than a copy."""
+NUMBER_ROWS, TEXT_ROWS = 2**20, 2**16
+"""The most in a chunk."""
+METADATA = "zarr.json"
 _VERSIONS = {"anndata": "0.1.0", "dict": "0.1.0"}
+_TRANSPOSE = {"name": "transpose", "configuration": {"order": [1, 0]}}
 
 
 class Damaged(OSError):
     """Part of a store is missing or unreadable."""
 
 
+def even(total: int, most: int) -> int:
+    """The size of the fewest equal parts of at most `most`, so that little is padding.
+
+    >>> even(10, 8), even(8, 8)
+    (5, 8)
+    """
+    return -(-total // -(-total // most)) if total else 1
+
+
 def create_group(path: Path, encoding: str | None = None, **attributes: Any) -> None:
     """A new group, marked as an AnnData element if `encoding` names one."""
     marks = _marks(encoding) if encoding else {}
-    zarr.create_group(path, zarr_format=3, attributes={**marks, **attributes})
+    _describe(path, node_type="group", attributes={**marks, **attributes})
 
 
 def create_array(
@@ -33,36 +47,117 @@ def create_array(
     dtype: Any,
     chunks: tuple[int, ...],
     by_column: bool = False,
-) -> zarr.Array:
-    """A new array. Every chunk is written and has a checksum, so damage shows.
+) -> None:
+    """A new array. Every chunk must be written; each has a checksum, so damage shows.
 
     `by_column` is for measurements. A chunk holds one column after the other, and as
     they hardly compress, only long repeats are squeezed.
     """
-    return zarr.create_array(
+    text = dtype is str
+    form = {"name": "bytes", "configuration": {"endian": "little"}}
+    packing = {"level": QUICK if by_column else 1, "checksum": True}
+    _describe(
         path,
+        node_type="array",
         shape=shape,
-        dtype=dtype,
-        chunks=tuple(max(1, size) for size in chunks),
-        filters=[TransposeCodec(order=(1, 0))] if by_column else "auto",
-        compressors=ZstdCodec(level=QUICK if by_column else 1, checksum=True),
-        chunk_key_encoding={"name": "default", "separator": "."},
-        attributes=_marks("string-array" if dtype is str else "array"),
-        config={"write_empty_chunks": True},
-        zarr_format=3,
+        data_type="string" if text else np.dtype(dtype).name,
+        fill_value="" if text else np.zeros((), dtype).item(),
+        chunk_grid={"name": "regular", "configuration": {"chunk_shape": chunks}},
+        chunk_key_encoding={"name": "default", "configuration": {"separator": "."}},
+        codecs=[
+            *[_TRANSPOSE] * by_column,
+            {"name": "vlen-utf8", "configuration": {}} if text else form,
+            {"name": "zstd", "configuration": packing},
+        ],
+        attributes=_marks("string-array" if text else "array"),
     )
 
 
 def write_chunk(
     path: Path, place: tuple[int, ...], values: Any, level: int = 1
 ) -> None:
-    """Write one whole chunk of an array, without the copies that zarr would make.
+    """Write one whole chunk of an array.
 
-    `values` have a row per column if it is `by_column`. Text is an Arrow array.
+    `values` have a row per column if it is `by_column`. Text may be an Arrow array.
     """
-    content = values if isinstance(values, np.ndarray) else _vlen_utf8(values)
-    packed = Zstd(level, checksum=True).encode(content)
-    (path / ".".join(["c", *map(str, place)])).write_bytes(packed)
+    if not isinstance(values, np.ndarray):
+        values = _vlen_utf8(values)
+    elif values.dtype == object:
+        values = VLenUTF8().encode(values)
+    _chunk_file(path, place).write_bytes(Zstd(level, checksum=True).encode(values))
+
+
+def write_array(path: Path, values: Any) -> None:
+    """Store a column of numbers, or of text from any sliceable sequence."""
+    text = values.dtype.kind not in "biuf"
+    rows = even(len(values), TEXT_ROWS if text else NUMBER_ROWS)
+    create_array(path, (len(values),), str if text else values.dtype, (rows,))
+    for i, start in enumerate(range(0, len(values), rows)):
+        part = np.asarray(values[start : start + rows], object if text else None)
+        write_chunk(path, (i,), np.resize(part, rows))
+
+
+def read_array(
+    path: Path, rows: slice = slice(None), columns: Sequence[int] | None = None
+) -> np.ndarray:
+    """A run of an array's rows, of all or some `columns`. Text comes as objects."""
+    with _reading(path):
+        about = json.loads((path / METADATA).read_bytes())
+        (length, *width), size = about["shape"], _chunk_shape(about)
+        first, stop, _ = rows.indices(length)
+        wanted = np.arange(*width or [0]) if columns is None else np.array(columns, int)
+        shape = (max(0, stop - first), *[len(wanted)] * len(width))
+        values = np.empty(shape, _dtype(about), "C" if columns is None else "F")
+        for band in range(first // size[0], -(-stop // size[0])):
+            top = band * size[0]
+            own = slice(max(first, top) - top, min(stop - top, size[0]))
+            into = values[top + own.start - first : top + own.stop - first]
+            if not width:
+                into[:] = _read_chunk(path, about, (band,))[own]
+                continue
+            for place in np.unique(wanted // size[1]).tolist():
+                chunk = _read_chunk(path, about, (band, place))
+                for i in np.flatnonzero(wanted // size[1] == place):
+                    into[:, i] = chunk[own, wanted[i] % size[1]]
+    return values
+
+
+def read_attributes(path: Path) -> dict[str, Any]:
+    """The attributes of a group."""
+    with _reading(path):
+        return json.loads((path / METADATA).read_bytes())["attributes"]
+
+
+def _describe(path: Path, **about: Any) -> None:
+    path.mkdir(parents=True, exist_ok=True)
+    (path / METADATA).write_text(json.dumps({"zarr_format": 3, **about}), "ascii")
+
+
+def _marks(encoding: str) -> dict[str, Any]:
+    version = _VERSIONS.get(encoding, "0.2.0")
+    return {"encoding-type": encoding, "encoding-version": version}
+
+
+def _chunk_file(path: Path, place: tuple[int, ...]) -> Path:
+    return path / ".".join(["c", *map(str, place)])
+
+
+def _chunk_shape(about: dict[str, Any]) -> list[int]:
+    return about["chunk_grid"]["configuration"]["chunk_shape"]
+
+
+def _dtype(about: dict[str, Any]) -> np.dtype:
+    return np.dtype(object if about["data_type"] == "string" else about["data_type"])
+
+
+def _read_chunk(
+    path: Path, about: dict[str, Any], place: tuple[int, ...]
+) -> np.ndarray:
+    content = Zstd().decode(_chunk_file(path, place).read_bytes())
+    if (dtype := _dtype(about)).kind == "O":
+        return VLenUTF8().decode(content)
+    order: Any = "F" if _TRANSPOSE in about["codecs"] else "C"
+    return np.frombuffer(content, dtype).reshape(_chunk_shape(about), order=order)
 
 
 def _vlen_utf8(text: Any) -> bytes:
@@ -78,47 +173,13 @@ def _vlen_utf8(text: Any) -> bytes:
     return len(values).to_bytes(4, "little") + joined.buffers()[2][:size].to_pybytes()
 
 
-def write_array(path: Path, values: Any) -> None:
-    """Store numbers, or text from any sliceable sequence, a chunk at a time."""
-    text = values.dtype.kind not in "biuf"
-    rows = min(len(values), 2**16 if text else 2**20)
-    array = create_array(
-        path, values.shape, str if text else values.dtype, (rows, *values.shape[1:])
-    )
-    for start in range(0, len(values), max(1, rows)):
-        part = np.asarray(values[start : start + rows], object if text else None)
-        array[start : start + rows] = part
-
-
-def read_array(path: Path, selection: Any = ...) -> np.ndarray:
-    """An array or an orthogonal selection of it; text comes as objects."""
-    with _reading(path):
-        array = zarr.open_array(path, mode="r", zarr_format=3)
-        sizes = zip(array.shape, array.chunks, strict=True)
-        expected = math.prod(-(-size // chunk) for size, chunk in sizes)
-        # zarr would read a missing chunk as zeros.
-        if len(list(path.glob("c.*"))) < expected:
-            raise ValueError("some of its files are missing")
-        values = np.asarray(array[...] if selection is ... else array.oindex[selection])
-    return values if values.dtype.kind in "biuf" else values.astype(object)
-
-
-def read_attributes(path: Path) -> dict[str, Any]:
-    """The attributes of a group, at a twentieth of the cost of opening it."""
-    with _reading(path):
-        return json.loads((path / "zarr.json").read_bytes())["attributes"]
-
-
-def _marks(encoding: str) -> dict[str, Any]:
-    version = _VERSIONS.get(encoding, "0.2.0")
-    return {"encoding-type": encoding, "encoding-version": version}
-
-
 @contextmanager
 def _reading(path: Path) -> Iterator[None]:
     try:
         yield
     except MemoryError:
         raise
+    except FileNotFoundError as error:
+        raise Damaged(f"cannot read {path} (some of its files are missing)") from error
     except Exception as error:  # each codec has errors of its own
         raise Damaged(f"cannot read {path} ({error})") from error

@@ -16,9 +16,9 @@ from napari_cn.data.pictures import Plane, labels_inside, open_picture
 from napari_cn.data.pictures.pairing import Files, Pair, pair_files
 from napari_cn.data.pictures.picture import Picture, channel_names
 from napari_cn.data.project import pixels
+from napari_cn.data.project.checking import check_images
 from napari_cn.data.project.masks import pixel_positions, values_under
 from napari_cn.data.project.project import Project
-from napari_cn.data.project.register import check_images
 from napari_cn.data.project.store import Store
 from napari_cn.errors import InputError, counted
 from napari_cn.runner import Runner, Workers

@@ -13,21 +13,21 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from napari_cn.data.memory import as_array, end_to_end
+from napari_cn.data.assembling import as_array, end_to_end
 from napari_cn.data.project import tables
 from napari_cn.data.project.arrays import (
+    NUMBER_ROWS,
+    TEXT_ROWS,
     create_array,
     create_group,
+    even,
     write_array,
     write_chunk,
 )
-from napari_cn.data.project.matrix import BAND_ROWS, Band, Matrix, even
+from napari_cn.data.project.matrix import BAND_ROWS, Band, Matrix
 
 ROW_KEY = "image"
 """The name under which `parts` gives the input rows. No stored column can have it."""
-
-_NUMBER_ROWS = 2**20
-_TEXT_ROWS = 2**16
 
 
 class ImageCells(Protocol):
@@ -134,7 +134,7 @@ def _write_ids(
     obs: Path, cells: ImageCells, keys: list[str], check: Callable[[], None]
 ) -> dict[str, Any]:
     """Ids are the index, which is text. Those that are numbers are a column as well."""
-    rows, dtypes = even(len(cells), _TEXT_ROWS), set()
+    rows, dtypes = even(len(cells), TEXT_ROWS), set()
     create_array(obs / "_index", (len(cells),), str, (rows,))
     waiting, places = pa.array([], pa.large_string()), count()
     for part in cells.parts("cell_id"):
@@ -180,7 +180,7 @@ def _stream(
     path: Path, shape: tuple[int, ...], dtype: Any, parts: Iterable[Any]
 ) -> None:
     """Write an array of numbers from successive parts."""
-    chunk = np.zeros((even(shape[0], _NUMBER_ROWS), *shape[1:]), dtype)
+    chunk = np.zeros((even(shape[0], NUMBER_ROWS), *shape[1:]), dtype)
     create_array(path, shape, dtype, chunk.shape)
     band, places = Band(chunk.T), ((i, 0)[: len(shape)] for i in count())
     for part in parts:

@@ -2,17 +2,16 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
 
-from napari_cn.data.files import read_document, write_document
+from napari_cn.data.files import PROJECT_FILE, read_document, write_document
 from napari_cn.data.image_table import from_rows, image_table
 from napari_cn.errors import InputError
 
-NAME = "project.json"
 VERSION = 1
 
 
@@ -24,10 +23,12 @@ class Manifest:
     ndims: Mapping[str, int] = field(default_factory=dict)
     current: Mapping[str, str] = field(default_factory=dict)
     """For each analysis, the id of its current run."""
+    files: Sequence[str] = ()
+    """The size and name of each file that was imported."""
 
     @classmethod
     def read(cls, folder: Path) -> "Manifest":
-        content = read_document(folder / NAME, "project", VERSION)
+        content = read_document(folder / PROJECT_FILE, "project", VERSION)
         try:
             rows = {entry["name"]: entry for entry in content["images"]}
             manifest = cls(
@@ -37,13 +38,14 @@ class Manifest:
                 {name: row["store"] for name, row in rows.items()},
                 {name: row["ndim"] for name, row in rows.items()},
                 content["current"],
+                content.get("files", ()),
             )
             for name in (*manifest.stores.values(), *manifest.current):
                 if not re.fullmatch(r"[\w-]+(\.zarr)?", name):
                     raise ValueError(f"{name!r} is not a plain name")
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(
-                f"{str(folder / NAME)!r} is damaged: {error!r}."
+                f"{str(folder / PROJECT_FILE)!r} is damaged: {error!r}."
             ) from error
         return manifest
 
@@ -56,4 +58,6 @@ class Manifest:
         ]
         groups = list(self.images["group"].cat.categories)
         content = {"current": self.current, "groups": groups, "images": images}
-        write_document(folder / NAME, "project", VERSION, content)
+        write_document(
+            folder / PROJECT_FILE, "project", VERSION, content | {"files": self.files}
+        )

@@ -9,20 +9,11 @@ from numpy.typing import NDArray
 
 from napari_cn.data.files import rename
 from napari_cn.data.labels import MAX_LABELS
-from napari_cn.data.project.arrays import QUICK, create_array, write_chunk
+from napari_cn.data.project.arrays import QUICK, create_array, even, write_chunk
 
 BAND_ROWS = 2**15
 _BAND_VALUES = 2**22
 _CHUNK_VALUES = 2**18
-
-
-def even(total: int, most: int) -> int:
-    """The size of the fewest equal parts of at most `most`, so that little is padding.
-
-    >>> even(10, 8), even(8, 8)
-    (5, 8)
-    """
-    return -(-total // -(-total // most)) if total else 1
 
 
 class Band:

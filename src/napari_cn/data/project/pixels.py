@@ -13,17 +13,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import zarr
 from filelock import FileLock
 from numpy.typing import NDArray
-from zarr.codecs import ZstdCodec
 
 from napari_cn.data.files import replacing
 from napari_cn.data.pictures import open_picture
 from napari_cn.data.pictures.display import channel_colors, display_limits
 from napari_cn.data.pictures.picture import RGB, TILE, Picture
 from napari_cn.data.project import pyramid
-from napari_cn.data.project.arrays import Damaged, read_attributes
+from napari_cn.data.project.arrays import METADATA, Damaged, read_attributes
 from napari_cn.data.project.store import Store
 from napari_cn.errors import InputError
 
@@ -110,14 +108,12 @@ class _Replacement:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._arrays: list[zarr.Array] = []
+        self._arrays: list[Any] = []
         self._names: list[str] = []
         old = _names(_ome(folder))
         self._suffix = f"-{int(old[0].partition('-')[2] or 1) + 1}" if old else ""
 
-    def levels(
-        self, channels: int, shape: Sequence[int], dtype: Any
-    ) -> list[zarr.Array]:
+    def levels(self, channels: int, shape: Sequence[int], dtype: Any) -> list[Any]:
         """The arrays for planes of this shape and type, made on the first call."""
         if len(shape) != 2 or 0 in shape or dtype.kind not in "iuf":
             raise InputError(f"{dtype} values of shape {shape} are not a flat image.")
@@ -153,7 +149,10 @@ def _tidy(folder: Path) -> None:
             shutil.rmtree(path, ignore_errors=True)
 
 
-def _create(path: Path, shape: tuple[int, int, int], dtype: Any) -> zarr.Array:
+def _create(path: Path, shape: tuple[int, int, int], dtype: Any) -> Any:
+    import zarr
+    from zarr.codecs import ZstdCodec
+
     return zarr.create_array(
         path,
         shape=shape,
@@ -194,7 +193,7 @@ def _multiscales(names: Sequence[str], pixel_size: float | None) -> dict[str, An
 
 
 def _ome(folder: Path) -> dict[str, Any]:
-    described = (folder / "zarr.json").exists()
+    described = (folder / METADATA).exists()
     return read_attributes(folder).get("ome", {}) if described else {}
 
 
@@ -206,7 +205,7 @@ def _names(ome: dict[str, Any]) -> list[str]:
 
 def _write_group(folder: Path, ome: dict[str, Any]) -> None:
     group = {"zarr_format": 3, "node_type": "group", "attributes": {"ome": ome}}
-    with replacing(folder / "zarr.json") as draft:
+    with replacing(folder / METADATA) as draft:
         draft.write_text(json.dumps(group, indent=1, allow_nan=False), encoding="utf-8")
 
 

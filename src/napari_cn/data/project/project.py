@@ -16,11 +16,11 @@ from numpy.typing import NDArray
 
 from napari_cn.data.calibration import Calibration
 from napari_cn.data.cells import Cells
-from napari_cn.data.files import PathLike
+from napari_cn.data.files import PROJECT_FILE, PathLike, is_project, is_unused
 from napari_cn.data.image import Deferred, Image
 from napari_cn.data.image_table import described
 from napari_cn.data.memory import MemorySource
-from napari_cn.data.project import manifest, pixels, transfer
+from napari_cn.data.project import intake, pixels, transfer
 from napari_cn.data.project.arrays import Damaged
 from napari_cn.data.project.history import History
 from napari_cn.data.project.manifest import Manifest
@@ -40,11 +40,11 @@ class Project(Source):
 
     def __init__(self, path: PathLike) -> None:
         self.path = Path(path).expanduser().resolve()
-        if self.path.name == manifest.NAME:
+        if self.path.name == PROJECT_FILE:
             self.path = self.path.parent
-        if not (self.path / manifest.NAME).is_file():
+        if not is_project(self.path):
             raise InputError(
-                f"{str(path)!r} is not a project: it has no {manifest.NAME}. "
+                f"{str(path)!r} is not a project: it has no {PROJECT_FILE}. "
                 "Make one with `napari-cn import` or cn.Project.create."
             )
         self.history = History(self.path / "runs")
@@ -70,7 +70,7 @@ class Project(Source):
         """A new, empty project that is removed again if the block fails."""
         folder = Path(path).expanduser()
         existed = folder.exists()
-        if existed and (not folder.is_dir() or any(folder.iterdir())):
+        if not is_unused(folder):
             raise InputError(
                 f"{str(path)!r} exists already. Choose a new or empty folder, or open "
                 "the project there and add to it."
@@ -97,7 +97,7 @@ class Project(Source):
     def manifest(self) -> Manifest:
         """`project.json` as it is now, whoever changed it."""
         try:
-            stat = (self.path / manifest.NAME).stat()
+            stat = (self.path / PROJECT_FILE).stat()
         except FileNotFoundError:
             raise InputError(
                 f"The project is no longer at {str(self.path)!r}."
@@ -110,6 +110,10 @@ class Project(Source):
     def images(self) -> pd.DataFrame:  # type: ignore[override]
         """A copy of the image table. Change it with `set_images`."""
         return self.manifest.images.copy()
+
+    @property
+    def files(self) -> Sequence[str]:  # type: ignore[override]
+        return self.manifest.files
 
     @property
     def runs(self) -> dict[str, Run]:
@@ -148,7 +152,7 @@ class Project(Source):
 
     def add(self, cells: Any, workers: Workers = None) -> None:
         """Add the images of `Cells` or a Points layer: all of them, or none."""
-        transfer.add(self, transfer.in_memory(cells), Runner.of(workers))
+        intake.add(self, intake.in_memory(cells), Runner.of(workers))
 
     def read(
         self, images: Iterable[str] | None = None, columns: Iterable[str] | None = None

@@ -5,12 +5,13 @@ import os
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from napari_cn.data.files import PathLike
+from napari_cn.data.files import PathLike, numbered
 from napari_cn.data.image import Deferred, Image
 from napari_cn.data.image_table import joined
 from napari_cn.data.project.project import Project, save_to
@@ -45,9 +46,7 @@ class Projects(Source):
         self.same_patients = same_patients
         self.projects: dict[str, Project] = {}
         for path in sorted(distinct, key=lambda path: (path.name, path)):
-            twins = sum(p.name == path.name for p in self.projects.values())
-            label = f"{path.name} ({twins + 1})" if twins else path.name
-            self.projects[label] = distinct[path]
+            self.projects[numbered(path.name, self.projects)] = distinct[path]
         self._mention_shared_patients()
 
     def __repr__(self) -> str:
@@ -79,6 +78,10 @@ class Projects(Source):
             for analysis, run in project.runs.items():
                 shares.setdefault(analysis, {})[label] = run
         return {analysis: _merged(runs) for analysis, runs in shares.items()}
+
+    def check_output(self, path: Path) -> None:
+        for project in self.projects.values():
+            project.check_output(path)
 
     def kind(self, column: str) -> Kind:
         kinds = [p.kind(column) for p in self.projects.values() if column in p.columns]

@@ -8,14 +8,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import zarr
 from filelock import FileLock
 from numpy.typing import NDArray
 
 from napari_cn.data.files import rename
 from napari_cn.data.image import Columns, Deferred, Image
 from napari_cn.data.project import tables
-from napari_cn.data.project.arrays import Damaged, create_group, read_array
+from napari_cn.data.project.arrays import Damaged, create_group, read_array, write_array
 
 CELLS = "cells"
 
@@ -44,7 +43,7 @@ class Store:
         return read_array(self.table(CELLS) / "obs" / tables.ROW)
 
     def set_input_rows(self, rows: NDArray[np.integer]) -> None:
-        zarr.open_array(self.table(CELLS) / "obs" / tables.ROW, mode="r+")[:] = rows
+        write_array(self.table(CELLS) / "obs" / tables.ROW, rows)
 
     def stamp(self, analysis: str) -> dict[str, Any] | None:
         """The description of the results held for `analysis`, if there are any."""

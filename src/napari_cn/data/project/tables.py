@@ -58,11 +58,15 @@ def read_columns(
     }
     for key, array in (("X", "X"), ("spatial", "obsm/spatial")):
         if wanted := {n: place[key] for n, place in places.items() if key in place}:
-            block = read_array(path / array, (rows, list(wanted.values())))
+            block = read_array(path / array, rows, list(wanted.values()))
             for name, values in zip(wanted, block.T, strict=True):
                 dtype = pd.api.types.pandas_dtype(places[name].get("dtype", "float64"))
                 plain = isinstance(dtype, np.dtype)
-                found[name] = values.astype(dtype) if plain else pd.array(values, dtype)
+                found[name] = (
+                    values.astype(dtype, copy=False)
+                    if plain
+                    else pd.array(values, dtype)
+                )
     return {name: found[name] for name in names}
 
 

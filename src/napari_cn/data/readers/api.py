@@ -6,15 +6,14 @@ from typing import Any
 
 import pandas as pd
 
+from napari_cn.data.assembling import stacked
 from napari_cn.data.cells import Cells
-from napari_cn.data.files import PathLike
+from napari_cn.data.files import PROJECT_FILE, PathLike, is_project
 from napari_cn.data.image_table import described, joined
 from napari_cn.data.labels import as_categorical
-from napari_cn.data.memory import stacked
-from napari_cn.data.project import manifest
+from napari_cn.data.project.intake import intake
 from napari_cn.data.project.project import Project
 from napari_cn.data.project.spool import Spool
-from napari_cn.data.project.transfer import intake
 from napari_cn.data.readers.importer import Files, Importer
 from napari_cn.data.readers.options import Options
 from napari_cn.data.recognition.census import Keep
@@ -89,11 +88,13 @@ def load(importer: Importer, runner: Runner) -> Cells:
     first = [name for name in (*FIXED_COLUMNS, "cell_type") if name in table]
     if list(table)[: len(first)] != first:
         table = table[[*dict.fromkeys([*first, *table])]]
-    return Cells.of(table, images, importer.aliases)
+    cells = Cells.of(table, images, importer.aliases)
+    cells.files = importer.files
+    return cells
 
 
 def store(importer: Importer, folder: Path, runner: Runner) -> Project:
-    exists = (folder / manifest.NAME).is_file() or folder.name == manifest.NAME
+    exists = is_project(folder) or folder.name == PROJECT_FILE
     with (
         nullcontext(Project(folder)) if exists else Project.creating(folder) as project,
         intake(project) as new,
@@ -102,5 +103,5 @@ def store(importer: Importer, folder: Path, runner: Runner) -> Project:
         images = importer.run(spool.start, runner)
         order = in_order(joined([project.images, images]), importer.options.group_order)
         new.write(spool.images(images.index), runner)
-        new.finish(images, order)
+        new.finish(images, order, importer.files)
     return project

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from napari_cn.data.files import PathLike
+from napari_cn.data.files import PathLike, existing, is_project, mark_of
 from napari_cn.data.image_table import described, joined
 from napari_cn.data.labels import natural_order
 from napari_cn.data.readers import paths
@@ -17,7 +17,6 @@ from napari_cn.data.readers.formats import open_table
 from napari_cn.data.readers.joins import TypeTable
 from napari_cn.data.readers.options import Options
 from napari_cn.data.readers.reading import Reading
-from napari_cn.data.readers.sheet import existing
 from napari_cn.data.readers.stream import NoCells
 from napari_cn.data.readers.table import Outline, Table
 from napari_cn.data.recognition.census import Keep
@@ -82,6 +81,14 @@ class Importer:
         self._types = TypeTable(options) if options.types_from else None
         self._names = _distinct_names(list(self.paths))
         self._passed: dict[Path, InputError] = {}
+
+    @property
+    def files(self) -> list[str]:
+        """The `mark_of` every file that is read."""
+        beside = map(
+            existing, filter(None, (self.options.samples, self.options.types_from))
+        )
+        return [mark_of(path) for path in (*self.paths, *beside) if path.is_file()]
 
     def readings(self) -> Iterator[Reading]:
         """The tables in turn, passing over those in folders that have no cells."""
@@ -208,7 +215,7 @@ class Importer:
 def _expanded(given: list[Path]) -> dict[Path, bool]:
     found: dict[Path, bool] = {}
     for path in given:
-        if (path / "project.json").is_file():
+        if is_project(path):
             raise InputError(
                 f"{path.name!r} is a project. Open it instead of importing it."
             )

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from napari_cn.data.assembling import as_array, stacked
+from napari_cn.data.files import existing
 from napari_cn.data.labels import as_categorical
-from napari_cn.data.memory import as_array, stacked
 from napari_cn.data.readers.formats import open_table
 from napari_cn.data.readers.layout import is_unnamed
 from napari_cn.data.readers.options import Options
-from napari_cn.data.readers.sheet import existing
 from napari_cn.data.readers.table import Table
 from napari_cn.data.recognition.census import Again
 from napari_cn.data.recognition.dialects import Companion

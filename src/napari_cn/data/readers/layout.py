@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
+from napari_cn.data.files import numbered
 from napari_cn.data.readers.stream import NoCells, Text
 from napari_cn.data.roles import simplified
 
@@ -173,11 +174,7 @@ def _names(header: list[str], rows: list[list[str]]) -> list[str]:
     last = max((i + 1 for i, name in enumerate(header) if name), default=0)
     names: dict[str, None] = {}
     for i in range(max(width, last)):
-        name = stem = "".join(header[i : i + 1]) or f"Column {i + 1}"
-        n = 1
-        while name in names:
-            name = f"{stem} ({(n := n + 1)})"
-        names[name] = None
+        names[numbered("".join(header[i : i + 1]) or f"Column {i + 1}", names)] = None
     return list(names)
 
 

@@ -4,6 +4,8 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from napari_cn.data.files import is_project
+
 TEXTS = (".csv", ".tsv", ".txt", ".tab")
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 PARQUET = (".parquet", ".pq")
@@ -43,7 +45,7 @@ def tables_in(folder: Path, depth: int = _DEPTH) -> Iterator[Path]:
     files.sort(key=lambda path: TABLES.index(ending(path)), reverse=True)
     yield from {stem(path): path for path in files}.values()
     for path in entries:
-        if not path.is_dir() or (path / "project.json").exists():
+        if not path.is_dir() or is_project(path):
             continue
         if is_store(path):
             yield path

@@ -1,25 +1,17 @@
 """Small tables that people type: sample sheets, gates, lists of files."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
 
-from napari_cn.data.files import PathLike
+from napari_cn.data.files import PathLike, existing
 from napari_cn.data.readers.layout import find_layout, is_blank, is_unnamed, tidy
 from napari_cn.data.readers.numbers import decimal_mark, parse_numbers
 from napari_cn.data.readers.stream import Text
 from napari_cn.errors import InputError
 
 MAX_BYTES = 50 * 10**6
-
-
-def existing(path: PathLike) -> Path:
-    found = Path(path).expanduser()
-    if not found.exists():
-        raise InputError(f"There is no file or folder {str(path)!r}.")
-    return found
 
 
 def read_sheet(

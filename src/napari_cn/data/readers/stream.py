@@ -15,12 +15,8 @@ from napari_cn.data.readers.paths import WORKBOOKS
 from napari_cn.data.roles import Ambiguous
 from napari_cn.errors import InputError, listing
 
-_ENCODINGS = [
-    "utf_8",
-    "utf_32",
-    "utf_16",
-    "cp1252",
-]  # those that fit, in order of trust
+_ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252"]
+"""In order of trust, where several fit."""
 _SNIFFED = 2**20
 
 

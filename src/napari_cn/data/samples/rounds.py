@@ -10,7 +10,7 @@ import tifffile
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from napari_cn.data.files import PathLike
+from napari_cn.data.files import PathLike, is_unused
 from napari_cn.data.scans.rois import Roi
 from napari_cn.data.scans.series import Scans, read_scans
 from napari_cn.data.writers.csv import write_csv
@@ -176,7 +176,7 @@ def sample_scans(
     tissue before its last round. The folder gets a `manifest.csv`.
     """
     folder = Path(folder).expanduser()
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+    if not is_unused(folder):
         raise InputError(
             f"{str(folder)!r} exists already. Choose a new or empty folder."
         )

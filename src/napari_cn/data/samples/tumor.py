@@ -100,9 +100,8 @@ def _niches(
     """The index in `NICHES` of each place."""
     code = {name: i for i, name in enumerate(NICHES)}
     warped = points + 16 * np.column_stack([_waves(rng, points, 300) for _ in "xy"])
-    facing = rng.uniform(
-        0, 2 * np.pi
-    )  # the tumor lies on this side, follicles opposite
+    # The tumor lies on this side, and the follicles opposite.
+    facing = rng.uniform(0, 2 * np.pi)
 
     def beyond(angle: float, distance: float, size: float) -> NDArray[np.float64]:
         center = distance * radius * np.array([np.cos(angle), np.sin(angle)])

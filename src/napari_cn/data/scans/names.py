@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from napari_cn.data.files import is_project
 from napari_cn.data.labels import natural_order
 from napari_cn.data.scans.rois import LABELS_SUFFIX
 from napari_cn.data.scans.scan import SUFFIXES
@@ -75,8 +76,7 @@ def _images(folder: Path, depth: int, seen: list[int]) -> Iterator[list[Path]]:
     if images := [path for path in paths if path.suffix.lower() in SUFFIXES]:
         yield images
     for path in paths:
-        is_project = (path / "project.json").is_file()
-        if depth and path.is_dir() and path not in images and not is_project:
+        if depth and path.is_dir() and path not in images and not is_project(path):
             yield from _images(path, depth - 1, seen)
 
 

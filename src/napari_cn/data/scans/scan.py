@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_cn.data.files import PathLike
+from napari_cn.data.files import PathLike, existing
 from napari_cn.data.pictures import TIFF_SUFFIXES, open_picture
 from napari_cn.data.pictures.picture import RGB, Picture, channel_names
-from napari_cn.data.readers.sheet import existing
 from napari_cn.data.scans.czi import Mosaic, read_czi
 from napari_cn.errors import InputError
 from napari_cn.imaging.arrays import as_bytes, reduced

@@ -9,8 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from napari_cn.data.files import PathLike
-from napari_cn.data.readers.sheet import existing
+from napari_cn.data.files import PathLike, existing
 from napari_cn.data.scans.manifest import COLUMNS, read_manifest
 from napari_cn.data.scans.names import MASK, named_files
 from napari_cn.data.scans.scan import SUFFIXES, Scan

@@ -10,10 +10,11 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
+from napari_cn.data.assembling import as_array
 from napari_cn.data.files import PathLike, replacing
 from napari_cn.data.labels import as_name, natural_order
 from napari_cn.data.layer import LayerCells
-from napari_cn.data.memory import MemorySource, as_array
+from napari_cn.data.memory import MemorySource
 from napari_cn.data.project.project import Project
 from napari_cn.data.run import set_aside
 from napari_cn.data.source import FIXED_COLUMNS, Source
@@ -42,7 +43,7 @@ def export_cells(
         A project, `Cells` or a Points layer.
     path
         Ends in .csv, .tsv, .csv.gz, .tsv.gz, .parquet or .h5ad. A file that is there
-        is replaced only once the new one is whole.
+        is replaced only once the new one is whole, and never if it was imported.
     images
         The images to export; by default all.
     columns
@@ -51,6 +52,7 @@ def export_cells(
     path = Path(path).expanduser()
     write = formats.writer_for(path)
     source = as_source(source)
+    source.check_output(path)
     if isinstance(source, LayerCells):
         source = with_unplaced(source)
     names = list(source.open([], images))

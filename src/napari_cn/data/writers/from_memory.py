@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from napari_cn.data.assembling import as_array, scatter
 from napari_cn.data.labels import UNASSIGNED
 from napari_cn.data.layer import LayerCells
-from napari_cn.data.memory import MemorySource, as_array, scatter
+from napari_cn.data.memory import MemorySource
 from napari_cn.data.run import set_aside
 from napari_cn.data.writers.blocks import Column, Stream, block_rows
 

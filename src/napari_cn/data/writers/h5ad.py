@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from napari_cn.core.colors import NO_LABEL
 from napari_cn.data.source import FIXED_COLUMNS
 from napari_cn.data.writers.blocks import Column, Pipeline, Stream
 
@@ -86,7 +87,7 @@ def _write_frame(
             )
             _write_text(file, f"obs/{key}/categories", column.labels)
             if colors := stream.colors.get(name):
-                shown = [colors.get(label, "#808080") for label in column.labels]
+                shown = [colors.get(label, NO_LABEL) for label in column.labels]
                 _write_text(file, f"uns/{key}_colors", shown)
         elif _masked(column):
             kind = "boolean" if column.type == pa.bool_() else "integer"

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,17 +13,7 @@ from napari_cn.core.arrays import Mask
 from napari_cn.core.gating.rules import Rest, Signs
 from napari_cn.core.gating.thresholds import cofactor
 from napari_cn.core.gating.tree import Sorter
-from napari_cn.data.layer import IMAGE_AXIS, LayerCells
-
-
-def images_in_view(viewer: Any, cells: LayerCells) -> list[str]:
-    """The image at the slider if the layer steps through images, and else all."""
-    names, layer = list(cells.images.index), cells.layer
-    if layer.axis_labels[0] != IMAGE_AXIS:
-        return names
-    step = layer.world_to_data(viewer.dims.point)[0]
-    places = [layer.data[rows, 0][0] for rows in cells.input_rows(names)]
-    return [names[np.abs(np.subtract(places, step)).argmin()]]
+from napari_cn.data.layer import LayerCells
 
 
 class Preview:

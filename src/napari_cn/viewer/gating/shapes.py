@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_cn.core.gating.rules import Vertices
-from napari_cn.data.layer import IMAGE_AXIS, LayerCells, unwrapped
+from napari_cn.data.layer import LayerCells, unwrapped
+from napari_cn.data.layer_axes import is_stacked, placement
 from napari_cn.errors import InputError
+from napari_cn.viewer.layers import ellipse_outline
 
 Corners = NDArray[np.float64]
-
-_AROUND = np.linspace(0, 2 * np.pi, 180, endpoint=False)
 
 
 def is_shapes(layer: Any) -> bool:
@@ -32,13 +32,15 @@ def outlines_from(shapes: Any, cells: Any) -> dict[str, list[Corners]]:
             f"Outlines come from a Shapes layer, not a {type(shapes).__name__}."
         )
     layer, names = cells.layer, list(cells.images.index)
-    stacked = layer.axis_labels[0] == IMAGE_AXIS and shapes.ndim >= layer.ndim
+    stacked = is_stacked(layer) and shapes.ndim >= layer.ndim
     steps = np.array([layer.data[rows[0], 0] for rows in cells.input_rows(names)])
     outlines: dict[str, list[Corners]] = {}
     for kind, corners in zip(shapes.shape_type, shapes.data, strict=True):
         if kind in ("polygon", "rectangle", "ellipse"):
             own = _on(
-                layer, shapes, _ellipse(corners) if kind == "ellipse" else corners
+                layer,
+                shapes,
+                ellipse_outline(corners) if kind == "ellipse" else corners,
             )
             for name in (
                 [names[np.abs(steps - own[0, 0]).argmin()]] if stacked else names
@@ -80,7 +82,6 @@ def add_shapes(
         )
         for each in outlines
     ]
-    placed = ("scale", "translate", "rotate", "shear", "affine", "units", "axis_labels")
     shapes = viewer.add_shapes(
         polygons or None,
         ndim=layer.ndim,
@@ -89,7 +90,7 @@ def add_shapes(
         face_color="transparent",
         edge_color="cyan",
         edge_width=float(layer.size[0]),
-        **{key: getattr(layer, key) for key in placed},
+        **placement(layer),
     )
     shapes.mode = "add_polygon"
     return shapes
@@ -103,9 +104,3 @@ def _on(layer: Any, other: Any, corners: Corners) -> Corners:
 
     world = (other.data_to_world(padded(corner, other.ndim)) for corner in corners)
     return np.array([layer.world_to_data(padded(point, layer.ndim)) for point in world])
-
-
-def _ellipse(box: Corners) -> Corners:
-    """The outline of the ellipse that napari stores as the four corners around it."""
-    axes = np.array([box[1] - box[0], box[3] - box[0]]) / 2
-    return box.mean(axis=0) + np.column_stack([np.cos(_AROUND), np.sin(_AROUND)]) @ axes

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from napari_cn.core.arrays import Mask
 from napari_cn.core.colors import rgb
+from napari_cn.data.layer_axes import to_world
 from napari_cn.viewer.overlay import color_by, highlight, overlay_of
 
 LIT = "#f5c431"
@@ -63,10 +64,8 @@ class _Picture:
 
     def __init__(self, viewer: Any, layer: Any, rows: NDArray[np.integer]) -> None:
         self._viewer, self._points, self._opacity = viewer, layer, layer.opacity
-        corners = np.array(
-            [layer.data_to_world(p) for p in np.eye(layer.ndim + 1, layer.ndim, -1)]
-        )
-        world = (layer.data[rows] @ (corners[1:] - corners[0]) + corners[0])[:, -2:]
+        matrix, shift = to_world(layer)
+        world = (layer.data[rows] @ matrix + shift)[:, -2:]
         camera = viewer.scene.camera
         side = max(2 / camera.zoom, 0.8 * layer.size[rows[0]] * abs(layer.scale[-1]))
         shape = (

@@ -54,6 +54,11 @@ class WhatToCount:
             "of": of,
         }
 
+    def load(self, settings: ComparisonSettings) -> None:
+        self.form.load(settings)
+        if (settings.within or "") in self.within.choices:
+            self.within.value = settings.within or ""
+
     @property
     def gates(self) -> bool:
         return self._gated and self.form["gates"].value
@@ -126,6 +131,11 @@ class WhoToCompare:
             "ordered": values["ordered"] and len(groups) > 2,
         }
 
+    def load(self, settings: ComparisonSettings) -> None:
+        self.form.load(settings)
+        if settings.group in self.column.choices:
+            self.column.value = settings.group
+
     def follow(self, source: Source | None, images: list[str] | None) -> None:
         """Offer the groups of some images of a source."""
         columns = [] if source is None else group_choices(source)
@@ -160,7 +170,7 @@ class WhoToCompare:
         chosen = checklist.choose(
             self.pairs.native,
             "Pairs",
-            dict.fromkeys(pairs),  # type: ignore[arg-type]
+            dict.fromkeys(pairs),
             lambda text: pairs[text] not in self._untested,
         )
         if chosen:

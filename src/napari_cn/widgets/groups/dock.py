@@ -8,21 +8,20 @@ from qtpy.QtCore import QUrl
 from qtpy.QtGui import QDesktopServices
 
 from napari_cn.analysis.abundance.count import abundance
-from napari_cn.analysis.abundance.result import Abundance, Counted
+from napari_cn.analysis.abundance.result import Abundance
 from napari_cn.analysis.groups.result import GroupComparison
 from napari_cn.analysis.groups.settings import ComparisonSettings
 from napari_cn.analysis.neighborhoods.columns import CLASS, CN
 from napari_cn.data.labels import called
 from napari_cn.data.source import Source
-from napari_cn.errors import InputError
 from napari_cn.runner import Runner
 from napari_cn.settings import about
-from napari_cn.viewer.overlay import color_by
 from napari_cn.widgets.groups.choices import WhatToCount, WhoToCompare
 from napari_cn.widgets.parts import dialogs
 from napari_cn.widgets.parts.analysis_dock import AnalysisDock
-from napari_cn.widgets.parts.controls import Note, button, row, tip
-from napari_cn.widgets.parts.tissue import open_tissue
+from napari_cn.widgets.parts.controls import button, row, tip
+from napari_cn.widgets.parts.tissue import in_turn, open_tissue
+from napari_cn.widgets.trust.checks import Checks
 
 
 def show_in_browser(path: Path) -> None:
@@ -41,7 +40,6 @@ class GroupsDock(AnalysisDock):
             tip(labels.help),
         )
         self.run_button.text = "Compare"
-        self.problem = Note()
         self.abundance_button = button(
             "Abundance",
             self.show_abundance,
@@ -59,8 +57,10 @@ class GroupsDock(AnalysisDock):
             "paragraph and editable figures.",
         )
         buttons = row(self.abundance_button, self.persist_button, self.report_button)
-        self.footer.extend([buttons, self.problem])
-        self.panels: dict[type, Any] = {}
+        onward = self.next_step("Proximity", "Go on to distances and interactions.")
+        self.footer.extend([buttons, row(self.show_button, onward)])
+        self.abundance_panel: Any = None
+        self.checks = Checks(self)
         self._opened: str | None = None
         self.scope.switched.connect(self._dismiss_panels)
         for control in (
@@ -69,7 +69,7 @@ class GroupsDock(AnalysisDock):
             who.form["unit"],
             who.column,
         ):
-            control.changed.connect(self._on_choice)
+            control.changed.connect(self.job.guarded(self.on_scope))
         self.build(
             [
                 self.type_column,
@@ -100,38 +100,43 @@ class GroupsDock(AnalysisDock):
         self.abundance_button.enabled = self.report_button.enabled = source is not None
         made = source is not None and column in (CN, CLASS) and source.owner(column)
         self.persist_button.enabled = bool(made)
-        shown = self.panels.get(GroupComparison)
-        stale = shown is not None and self.result and self.result.problem()
-        self.problem.say(stale or "", warning=True)
         self.who.follow(source, self.scope.images)
         self.what.follow(source, column, [c for c in self.type_column.choices if c])
 
-    def show_result(self, result: Counted) -> None:
-        self._panel(type(result)).set_result(result)
-        self.panels[type(result)].present()
-        if isinstance(result, GroupComparison):
-            self.job.done(result.findings)
-        else:
-            self.job.done(" ".join([f"{result.heading}.", *result.notes]))
+    def make_panel(self) -> Any:
+        from napari_cn.widgets.groups.panels import ComparisonPanel
+
+        return self._connected(ComparisonPanel(self.viewer))
+
+    def load(self, result: GroupComparison) -> None:
+        settings = result.settings
+        self.choose_labels(settings.labels)
+        self.on_scope()
+        self.what.load(settings)
+        self.who.load(settings)
+
+    def show_result(self, result: GroupComparison) -> None:
+        self.show_panel()
+        self.job.done(result.findings)
+
+    def on_close(self) -> None:
+        super().on_close()
+        self._dismiss_panels()
 
     def show_abundance(self) -> None:
         with self.job.reporting():
             keywords = {**self._counting(), "images": self.scope.images}
             self.work(
                 lambda source, runner: abundance(source, **keywords, workers=runner),
-                self.show_result,
+                self._show_abundance,
             )
 
     def check_persistence(self) -> None:
-        from napari_cn.widgets.trust.persistence import PersistencePanel
-
-        if PersistencePanel not in self.panels:
-            self.panels[PersistencePanel] = PersistencePanel(self)
         values = self.who.values()
-        self.panels[PersistencePanel].open(
-            **{name: values[name] for name in ("group", "groups", "pairs", "unit")},
-            by_class=self.type_column.value == CLASS,
-        )
+        comparison = {
+            name: values[name] for name in ("group", "groups", "pairs", "unit")
+        }
+        self.checks.persistence(self.type_column.value == CLASS, **comparison)
 
     def write_report(self, path: Path) -> None:
         """Write the report, and show it in the browser."""
@@ -147,53 +152,39 @@ class GroupsDock(AnalysisDock):
 
         self.work(write, show)
 
-    def on_close(self) -> None:
-        super().on_close()
-        self._dismiss_panels()
-
     def _dismiss_panels(self) -> None:
         """Their dots must not open the images of the same name in another study."""
-        for panel in self.panels.values():
+        self.checks.close()
+        for panel in filter(None, (self.panel, self.abundance_panel)):
             panel.dismiss()
 
     def _counting(self) -> dict[str, Any]:
-        if not self.type_column.value:
-            raise InputError(
-                "Choose the column to count by. If the cells have no labels yet, make "
-                "some in the Phenotype dock."
-            )
-        return {"labels": self.type_column.value, **self.what.values()}
+        return {"labels": self.chosen_labels(), **self.what.values()}
 
-    def _on_choice(self) -> None:
-        with self.job.reporting():
-            self.on_scope()
+    def _show_abundance(self, result: Abundance) -> None:
+        from napari_cn.widgets.groups.panels import AbundancePanel
 
-    def _panel(self, kind: type) -> Any:
-        from napari_cn.widgets.groups.panels import AbundancePanel, ComparisonPanel
+        self.abundance_panel = self.abundance_panel or self._connected(
+            AbundancePanel(self.viewer)
+        )
+        self.abundance_panel.set_result(result)
+        self.abundance_panel.present()
+        self.job.done(" ".join([f"{result.heading}.", *result.notes]))
 
-        if kind not in self.panels:
-            panel = (AbundancePanel if kind is Abundance else ComparisonPanel)(
-                self.viewer
-            )
-            panel.picked.connect(partial(self._pick, panel))
-            self.panels[kind] = panel
-        return self.panels[kind]
+    def _connected(self, panel: Any) -> Any:
+        panel.picked.connect(partial(self._pick, panel))
+        return panel
 
     def _pick(
         self, panel: Any, sample: str, images: list[str], label: str | None
     ) -> None:
         """Open a sample's first image, or on another click its next."""
-        at = (
-            (images.index(self._opened) + 1) % len(images)
-            if self._opened in images
-            else 0
-        )
+        at = images.index(in_turn(images, self._opened))
         column, only = panel.result.members(label)
 
         def show(layer: Any) -> None:
             self._opened = images[at]
-            if column in layer.features:
-                color_by(layer, column, only)
+            self.color(column, only)
             more = f" ({at + 1} of {len(images)}; click again for the next)"
             text = (
                 f"{called('Patient', sample)}: {images[at]}"

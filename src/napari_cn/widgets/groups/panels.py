@@ -4,17 +4,16 @@ from typing import Any
 
 import pandas as pd
 from qtpy.QtCore import Qt, Signal
-from qtpy.QtWidgets import QHeaderView, QMenu, QTreeWidget, QTreeWidgetItem
+from qtpy.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from napari_cn.analysis.groups.comparison import MAX_PANELS
 from napari_cn.analysis.groups.result import GroupComparison
 from napari_cn.analysis.result import Result
 from napari_cn.core.statistics.corrections import ALPHA
-from napari_cn.data.writers.csv import write_csv
 from napari_cn.plots.abundance import bar_at
 from napari_cn.plots.groups import dot_at
 from napari_cn.widgets.parts.controls import tip
-from napari_cn.widgets.parts.panel import TABLES, ResultPanel
+from napari_cn.widgets.parts.panel import ResultPanel
 
 _BOXES_IN_A_ROW = 10
 
@@ -55,14 +54,13 @@ class ComparisonPanel(ResultPanel):
         self.features.itemSelectionChanged.connect(self.redraw)
         self.splitter.addWidget(self.features)
         self.splitter.setSizes([1000, 180])
-        tables = QMenu(self)
-        for text, name in {
-            "Tests of pairs…": "table",
-            "Tests of all groups at once…": "overall",
-            "The value of every dot…": "observations",
-        }.items():
-            tables.addAction(text, lambda name=name: self._export_table(name))
-        self.table_button.native.setMenu(tables)
+        self.offer_tables(
+            {
+                "Tests of pairs…": "table",
+                "Tests of all groups at once…": "overall",
+                "The value of every dot…": "observations",
+            }
+        )
 
     def options(self) -> dict[str, Any]:
         if self.chooser.value != "boxes":
@@ -93,9 +91,8 @@ class ComparisonPanel(ResultPanel):
             images = self.result.comparison.images_of(dot.group, dot.sample)
             self.picked.emit(dot.sample, images, self.result.label_of(dot.feature))
 
-    def _export_table(self, name: str) -> None:
-        table = getattr(self.result, name)
-        self.save_as(f"comparison_{name}", TABLES, lambda path: write_csv(table, path))
+    def state(self, result: GroupComparison) -> object:
+        return result.run.id, result.titles
 
 
 def _item(feature: str, name: str, q: float) -> QTreeWidgetItem:

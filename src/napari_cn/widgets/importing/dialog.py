@@ -8,6 +8,7 @@ from napari.utils.notifications import show_warning
 from qtpy.QtCore import Qt, QTimer
 from qtpy.QtWidgets import QDialog, QHBoxLayout, QVBoxLayout, QWidget
 
+from napari_cn.data.files import is_project
 from napari_cn.data.layer import unwrapped
 from napari_cn.data.readers.api import store
 from napari_cn.data.readers.formats import open_table
@@ -209,7 +210,7 @@ class ImportDialog(QDialog):
 
     def _create(self) -> None:
         if folder := dialogs.new_folder(self, "Create a project", "study"):
-            if (folder / "project.json").exists():
+            if is_project(folder):
                 self.note.say(f"{folder.name!r} is a project already.", warning=True)
             else:
                 self.import_to(folder)

@@ -11,20 +11,18 @@ from napari_cn.analysis.neighborhoods.find import finish_run
 from napari_cn.analysis.neighborhoods.model import Model, load_model
 from napari_cn.analysis.neighborhoods.result import Neighborhoods, past_runs
 from napari_cn.analysis.neighborhoods.settings import NeighborhoodSettings
+from napari_cn.analysis.result import Result
 from napari_cn.analysis.types import type_remarks
-from napari_cn.data.labels import ticked_by_default
 from napari_cn.data.layer import state_of
 from napari_cn.data.source import Source
 from napari_cn.errors import counted
 from napari_cn.settings import about
-from napari_cn.viewer.overlay import color_by
 from napari_cn.widgets.neighborhoods.overlays import Overlays
 from napari_cn.widgets.parts import dialogs
 from napari_cn.widgets.parts.analysis_dock import AnalysisDock
 from napari_cn.widgets.parts.checklist import Checklist
 from napari_cn.widgets.parts.controls import Note, button, row, tip
 from napari_cn.widgets.parts.form import Form
-from napari_cn.widgets.parts.legend import toggle_label
 from napari_cn.widgets.trust.checks import Checks
 
 if TYPE_CHECKING:
@@ -47,18 +45,14 @@ class NeighborhoodDock(AnalysisDock):
         )
         self.types = Checklist(_ABOUT["types"].label, _ABOUT["types"].help)
         self.types.ticks_changed.connect(self._show_remarks)
-        self.remarks, self.problem = Note(), Note()
+        self.remarks = Note()
         self.heatmap_after = CheckBox(
             text="Show heatmap after run",
             value=True,
             tooltip=tip("Open the heatmap, where CNs are named, when a run ends."),
         )
         self.overlays = Overlays()
-        self.heatmap_button = button(
-            "Show heatmap",
-            self.show_heatmap,
-            "See what each CN consists of, and name it.",
-        )
+        self.show_button.text = "Show heatmap"
         self.finish_button = button(
             "Finish run",
             self._finish,
@@ -67,15 +61,18 @@ class NeighborhoodDock(AnalysisDock):
         compare = self.next_step(
             "Compare groups", "Go on to test CNs between patients."
         )
-        self.onward = row(self.heatmap_button, self.finish_button, compare)
-        self.footer.extend([self.overlays, self.onward, self.problem])
-        self.heatmap: HeatmapPanel | None = None
-        self.checks = Checks(self, form["n_cns"])
-        count = row(form["n_cns"], self.checks.sweep_button, label=form["n_cns"].label)
+        self.onward = row(self.show_button, self.finish_button, compare)
+        self.footer.extend([self.overlays, self.onward])
+        self.checks = Checks(self)
+        self.sweep_button = button(
+            "Sweep",
+            partial(self.checks.sweep, form["n_cns"]),
+            "Try a range of numbers with these settings, and choose by fit and stability.",
+        )
+        count = row(form["n_cns"], self.sweep_button, label=form["n_cns"].label)
         count.native.layout().setStretch(0, 1)
         self._present = pd.DataFrame()
         self._shown: Any = None
-        self._loaded_run: str | None = None
         self._add_model_actions()
         self.build(
             [
@@ -90,7 +87,6 @@ class NeighborhoodDock(AnalysisDock):
             row(form["include_center"], form["standardize"]),
             row(form["multi_seed"], self.heatmap_after),
         )
-        self.body.native.layout().setStretchFactor(self.types.native, 100)
 
     def settings(self) -> NeighborhoodSettings:
         values = self.form.values()
@@ -107,30 +103,16 @@ class NeighborhoodDock(AnalysisDock):
                 super().run()
 
     def show_result(self, result: Neighborhoods) -> None:
-        self._color(CLASS if result.named else CN)
+        self.color(CLASS if result.named else CN)
         cells = result.summary["cells"].sum()
         saved = ", saved" if self.scope.on_project else ""
         self.job.done(f"{result.caption}: {cells:,} cells{saved}.")
         if self.heatmap_after.value:
-            self.show_heatmap()
-
-    def show_heatmap(self) -> None:
-        from napari_cn.widgets.neighborhoods.heatmap import HeatmapPanel
-
-        if self.result is None:
-            return
-        if self.heatmap is None:
-            self.heatmap = HeatmapPanel(self.viewer)
-            self.heatmap.picked.connect(self._pick)
-            self.heatmap.trust.stability_wanted.connect(self.checks.stability)
-            self.heatmap.trust.persistence_wanted.connect(self.checks.persistence)
-            self.heatmap.names.applied.connect(self.apply_names)
-        self.heatmap.set_result(self.result)
-        self.heatmap.present()
+            self.show_panel()
 
     def apply_names(self, names: dict[int, str]) -> None:
         def named(result: Neighborhoods) -> None:
-            self._color(CLASS)
+            self.color(CLASS)
             self.job.done(f"Named: {len(result.legend(merged=True))} classes.")
 
         shown = self._shown.run
@@ -151,36 +133,45 @@ class NeighborhoodDock(AnalysisDock):
             self.show_result,
         )
 
+    def make_panel(self) -> "HeatmapPanel":
+        from napari_cn.widgets.neighborhoods.heatmap import HeatmapPanel
+
+        panel = HeatmapPanel(self.viewer)
+        panel.picked.connect(self.pick)
+        panel.trust.stability_wanted.connect(self.checks.stability)
+        panel.trust.persistence_wanted.connect(self.checks.persistence)
+        panel.names.applied.connect(self.apply_names)
+        return panel
+
+    def load(self, result: Neighborhoods) -> None:
+        self.form.load(result.settings)
+        self.choose_labels(result.run.reads[0])
+        self._list_types()
+        self.types.tick(result.model.types.__contains__)
+
     def on_scope(self) -> None:
-        source = self.scope.source
-        result = self._shown = self.result
+        source, self._shown = self.scope.source, self.result
         self.form["sample"].visible = self.scope.several
         self.form["window"].set_unit(self.scope.unit)
         self.overlays.follow(self.scope.layer, self.viewer.layers)
-        self.heatmap_button.enabled = result is not None
-        problem = source.problem(ANALYSIS) if source is not None and result else None
-        self.problem.say(problem or (_OTHER_RUN if self._map_differs else ""), True)
-        self.finish_button.visible = bool(
-            problem and source and source.pending(ANALYSIS)
-        )
-        if self.heatmap is not None:
-            self.heatmap.set_result(result) if result else self.heatmap.dismiss()
-        reopened = result is not None and result.run.origin != self._loaded_run
-        if reopened:
-            self._load_settings(result)
+        unfinished = self.problem.value and source and source.pending(ANALYSIS)
+        self.finish_button.visible = bool(unfinished)
         self._list_types()
-        if reopened:
-            self.types.tick(result.model.types.__contains__)
 
-    def on_visible(self, visible: bool) -> None:
-        self.overlays.bring_back() if visible else self.overlays.put_away()
+    def doubt(self, result: Result) -> str:
+        return super().doubt(result) or (_OTHER_RUN if self._map_differs else "")
+
+    def pick(self, name: str, label: str) -> None:
+        if not self._map_differs:
+            super().pick(name, label)
 
     def on_close(self) -> None:
         super().on_close()
         self.checks.close()
         self.overlays.put_away()
-        if self.heatmap is not None:
-            self.heatmap.dismiss()
+
+    def on_visible(self, visible: bool) -> None:
+        self.overlays.bring_back() if visible else self.overlays.put_away()
 
     def _may_replace(self) -> bool:
         """Ask before a layer loses names, or CNs of other images, that only it holds."""
@@ -208,49 +199,27 @@ class NeighborhoodDock(AnalysisDock):
         own = None if layer is None else state_of(layer).runs.get(ANALYSIS)
         return bool(own and result and own.origin != result.run.origin)
 
-    def _load_settings(self, result: Neighborhoods) -> None:
-        self._loaded_run = result.run.origin
-        self.form.load(result.settings)
-        if (column := result.run.reads[0]) in self.type_column.choices:
-            with self.type_column.changed.blocked():
-                self.type_column.value = self._labels_chosen = column
-
     def _list_types(self) -> None:
-        source, column = self.scope.source, self.type_column.value
-        self._present, colors = pd.DataFrame(), None
-        try:
-            if source is not None and column:
-                self._present = source.count(column, self.scope.images)
-                colors = self.scope.own_colors(column)
-        finally:
-            self.types.offer(self._present.sum().to_dict(), ticked_by_default, colors)
+        self._present = pd.DataFrame()
+        self._present = self.list_types(self.types)
+        self._show_remarks()
 
     def _show_remarks(self) -> None:
         source, ticked = self.scope.source, self.types.ticked
         remarks = (
             type_remarks(source, self._present, ticked)
-            if source is not None and ticked
+            if source is not None and ticked and not self._present.empty
             else []
         )
         self.remarks.say("\n".join(remarks), warning=True)
-
-    def _color(self, column: str) -> None:
-        if self.scope.layer is not None and column in self.scope.layer.features:
-            color_by(self.scope.layer, column)
-
-    def _pick(self, column: str, label: str) -> None:
-        if self._map_differs:
-            return
-        if self.scope.layer is not None and column in self.scope.layer.features:
-            toggle_label(self.scope.layer, column, label)
 
     def _finish(self) -> None:
         self.work(finish_run, self.show_result)
 
     def _add_model_actions(self) -> None:
         self.menu.addSeparator()
-        save = self.add_action("Save model…", self._save_model)
-        self.add_action("Apply a saved model…", self._open_model)
+        save = self.add_action(self.menu, "Save model…", self._save_model)
+        self.add_action(self.menu, "Apply a saved model…", self._open_model)
         self.earlier = self.menu.addMenu("Apply an earlier run")
 
         def update() -> None:
@@ -262,18 +231,14 @@ class NeighborhoodDock(AnalysisDock):
                 ):
                     text = f"{result.run.when}: {result.caption}"
                     self.add_action(
-                        text, partial(self.apply_model, result.model), self.earlier
+                        self.earlier, text, partial(self.apply_model, result.model)
                     )
             self.earlier.setEnabled(not self.earlier.isEmpty())
 
         self.menu.aboutToShow.connect(update)
 
     def _save_model(self) -> None:
-        if path := dialogs.file_to_save(
-            self.native, "Save model", "cns", {".json": "Model"}
-        ):
-            self.result.model.save(path)
-            self.job.status.say(f"Wrote {path}")
+        self.save_as("model", "cns", {".json": "Model"}, self.result.model.save)
 
     def _open_model(self) -> None:
         if path := dialogs.file_to_open(self.native, "Apply a saved model", "*.json"):

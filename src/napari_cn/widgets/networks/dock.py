@@ -9,7 +9,6 @@ from magicgui.widgets import CheckBox, Label
 from napari_cn.analysis.networks.columns import ANALYSIS, ZONE
 from napari_cn.analysis.networks.result import ZoneNetworks
 from napari_cn.analysis.networks.settings import NetworkSettings
-from napari_cn.data.labels import ticked_by_default
 from napari_cn.data.source import Source
 from napari_cn.data.writers.csv import write_csv
 from napari_cn.errors import InputError
@@ -21,15 +20,14 @@ from napari_cn.widgets.parts.checklist import Checklist
 from napari_cn.widgets.parts.controls import (
     Chooser,
     Note,
-    button,
     holding,
     listen,
     row,
     tip,
 )
+from napari_cn.widgets.parts.dialogs import TABLES
 from napari_cn.widgets.parts.form import Form
 from napari_cn.widgets.parts.legend import Legend
-from napari_cn.widgets.parts.panel import TABLES
 
 if TYPE_CHECKING:
     from napari_cn.widgets.networks.panel import NetworkPanel
@@ -72,8 +70,6 @@ class NetworkDock(AnalysisDock):
         self.advanced = Form(NetworkSettings, _ADVANCED)
         self.types = Checklist(_ABOUT["types"].label, _ABOUT["types"].help)
         self.files: dict[str, str | None] = dict.fromkeys(_FILES)
-        self.panel: NetworkPanel | None = None
-        self._loaded_run: str | None = None
         self._build_footer()
         self._add_actions()
         self._lay_out()
@@ -106,41 +102,40 @@ class NetworkDock(AnalysisDock):
 
     def show_result(self, result: ZoneNetworks) -> None:
         column = ZONE if ZONE in result.run.columns else result.settings.zone_column
-        if self.scope.layer is not None and column in self.scope.layer.features:
-            color_by(self.scope.layer, column)
+        self.color(column)
         self.job.done(f"{result.caption}.")
         self.show_panel()
 
-    def show_panel(self) -> None:
+    def make_panel(self) -> "NetworkPanel":
         from napari_cn.widgets.networks.panel import NetworkPanel
 
-        if self.result is not None:
-            self.panel = self.panel or NetworkPanel(self.viewer)
-            self.panel.set_result(self.result)
-            self.panel.present()
+        return NetworkPanel(self.viewer)
+
+    def load(self, result: ZoneNetworks) -> None:
+        settings = result.settings
+        self.form.load(settings)
+        self.advanced.load(settings)
+        for name in _CHOICES:
+            self.choosers[name].value = getattr(settings, name)
+        for name in _FILES:
+            self.use_file(name, getattr(settings, name))
+        self.choose_labels(_FROM_COLUMNS if settings.densities else settings.labels)
+        self._list_groupings(settings)
+        self._list_nodes(settings.tumor)
+        self.types.tick((settings.densities or settings.types or ()).__contains__)
 
     def on_scope(self) -> None:
-        result, last = self.result, None
-        if result is not None and result.run.id != self._loaded_run:
-            self._loaded_run, last = result.run.id, result.settings
-            self._load_settings(last)
-        self._list_columns(last)
-        self._list_nodes(last)
+        self._list_groupings()
         self._show_what_applies()
         self.legend.follow(self.scope.layer)
         self._list_colors()
-        self.show_button.enabled = result is not None
-        self.problem.say((result and result.problem()) or "", warning=True)
-        if self.panel is not None:
-            self.panel.set_result(result) if result else self.panel.dismiss()
+        self._list_nodes(self.choosers["tumor"].value or None)
 
     def on_close(self) -> None:
         super().on_close()
         overlay_changed.disconnect(self._list_colors)
-        if self.color.value and self.scope.layer is not None:
+        if self.coloring.value and self.scope.layer is not None:
             color_by(self.scope.layer, None)
-        if self.panel is not None:
-            self.panel.dismiss()
 
     def use_file(self, name: str, path: Path | str | None) -> None:
         """Take the `transforms` or the `roster` from a file, or no longer."""
@@ -151,18 +146,19 @@ class NetworkDock(AnalysisDock):
         self.files_note.say("\n".join(used))
 
     def _build_footer(self) -> None:
-        self.color = Chooser(tooltip="Color the cells by zone, or by a type's density.")
-        self.color.changed.connect(lambda c: color_by(self.scope.layer, c or None))
+        self.coloring = Chooser(
+            tooltip="Color the cells by zone, or by a type's density."
+        )
+        self.coloring.changed.connect(lambda c: color_by(self.scope.layer, c or None))
         listen(self.native, overlay_changed, self._list_colors)
-        self.color_row = row(Label(value="Color by"), self.color)
+        self.color_row = row(Label(value="Color by"), self.coloring)
         self.color_row.native.layout().setStretch(1, 1)
-        self.legend, self.problem, self.files_note = Legend(), Note(), Note()
-        self.show_button = button("Show networks", self.show_panel, "See the figures.")
+        self.legend, self.files_note = Legend(), Note()
         onward = self.next_step(
             "Compare groups", "Go on to the dock that writes the report."
         )
         self.footer.extend([self.color_row, holding(self.legend)])
-        self.footer.extend([row(self.show_button, onward), self.problem])
+        self.footer.append(row(self.show_button, onward))
 
     def _lay_out(self) -> None:
         self.show_advanced = CheckBox(
@@ -184,16 +180,15 @@ class NetworkDock(AnalysisDock):
             self.show_advanced,
             advanced,
         )
-        self.body.native.layout().setStretchFactor(self.types.native, 100)
 
     def _add_actions(self) -> None:
         self.menu.addSeparator()
         for name, text in _FILES.items():
-            self.add_action(text, partial(self._choose_file, name))
-        forget = self.add_action("Forget these files", self._forget_files)
+            self.add_action(self.menu, text, partial(self._choose_file, name))
+        forget = self.add_action(self.menu, "Forget these files", self._forget_files)
         self.menu.addSeparator()
         saves = [
-            self.add_action(f"Save {what}…", partial(self._save_table, name))
+            self.add_action(self.menu, f"Save {what}…", partial(self._save_table, name))
             for name, what in _SAVED.items()
         ]
 
@@ -215,25 +210,9 @@ class NetworkDock(AnalysisDock):
 
     def _save_table(self, name: str) -> None:
         table = getattr(self.result, name)
-        if path := dialogs.file_to_save(
-            self.native, f"Save {_SAVED[name]}", name, TABLES
-        ):
-            write_csv(table, path)
-            self.job.status.say(f"Wrote {path}")
+        self.save_as(_SAVED[name], name, TABLES, partial(write_csv, table))
 
-    def _load_settings(self, settings: NetworkSettings) -> None:
-        self.form.load(settings)
-        self.advanced.load(settings)
-        for name in _CHOICES:
-            self.choosers[name].value = getattr(settings, name)
-        for name in _FILES:
-            self.use_file(name, getattr(settings, name))
-        column = _FROM_COLUMNS if settings.densities else settings.labels
-        if column in self.type_column.choices:
-            with self.type_column.changed.blocked():
-                self.type_column.value = self._labels_chosen = column
-
-    def _list_columns(self, last: NetworkSettings | None) -> None:
+    def _list_groupings(self, last: NetworkSettings | None = None) -> None:
         source = self.scope.source
         every = [] if source is None else [c for c in source.columns if c != "cell_id"]
         every = [c for c in every if source is not None and not _is_ours(source, c)]
@@ -249,26 +228,15 @@ class NetworkDock(AnalysisDock):
                 choices, (getattr(last, name) or "") if last else chooser.value
             )
 
-    def _list_nodes(self, last: NetworkSettings | None) -> None:
-        source, column = self.scope.source, self.type_column.value
-        counts: dict[str, Any] = {}
-        default, colors, tumor = ticked_by_default, None, self.choosers["tumor"]
-        try:
-            if source is not None and column == _FROM_COLUMNS:
-                counts, default = (
-                    dict.fromkeys(_number_columns(source)),
-                    lambda name: False,
-                )
-            elif source is not None and column:
-                counts = source.count(column, self.scope.images).sum().to_dict()
-                colors = self.scope.own_colors(column)
-        finally:
-            self.types.offer(counts, default, colors)
-            likely = [name for name in counts if name.casefold().startswith("tumo")]
-            wanted = last.tumor if last else tumor.value or None
-            tumor.offer([("Choose…", ""), *counts], wanted, *likely)
-        if last is not None:
-            self.types.tick((last.densities or last.types or ()).__contains__)
+    def _list_nodes(self, tumor: str | None) -> None:
+        source = self.scope.source
+        if source is not None and self.type_column.value == _FROM_COLUMNS:
+            names = _number_columns(source)
+            self.types.offer(dict.fromkeys(names), lambda name: False)
+        else:
+            names = list(self.list_types(self.types))
+        likely = [name for name in names if name.casefold().startswith("tumo")]
+        self.choosers["tumor"].offer([("Choose…", ""), *names], tumor, *likely)
 
     def _show_what_applies(self) -> None:
         source, column = self.scope.source, self.choosers["zone_column"].value
@@ -283,7 +251,7 @@ class NetworkDock(AnalysisDock):
         ours = [] if run is None else [run.settings["zone_column"], *run.columns]
         ours = [c for c in ours if layer is not None and c in layer.features]
         overlay = None if layer is None else overlay_of(layer)
-        self.color.offer([("None", ""), *ours], overlay and overlay.column)
+        self.coloring.offer([("None", ""), *ours], overlay and overlay.column)
         self.color_row.visible = bool(ours)
 
 

@@ -42,7 +42,6 @@ class NetworkPanel(ResultPanel):
         self.add_tool(self.dims)
         self.add_tool(Label(value="|ρ| >"), redraws=False)
         self.add_tool(self.threshold)
-        self.figure_button.text, self.table_button.text = "Figure…", "Table…"
         self.cautions = Note()
         self.layout().addWidget(self.cautions.native)
 
@@ -64,8 +63,6 @@ class NetworkPanel(ResultPanel):
 
     def set_result(self, result: Result) -> None:
         assert isinstance(result, ZoneNetworks)
-        if self.result is not None and self.result.run.id == result.run.id:
-            return
         self.specimen.offer(result.specimens, self.specimen.value)
         self.specimen.native.setHidden(len(result.specimens) < 2)
         self.dims.offer([("3D", 3), ("2D", 2)], self.dims.value)

@@ -6,16 +6,14 @@ from magicgui.widgets import Container, Label
 from psygnal import Signal
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import (
-    QDialog,
-    QDialogButtonBox,
     QHeaderView,
     QLineEdit,
     QTreeWidget,
     QTreeWidgetItem,
-    QVBoxLayout,
     QWidget,
 )
 
+from napari_cn.widgets.parts import dialogs
 from napari_cn.widgets.parts.controls import button, holding, row, swatch, tip
 
 _TICKED, _UNTICKED = Qt.CheckState.Checked, Qt.CheckState.Unchecked
@@ -109,20 +107,13 @@ class Checklist(Container):
 def choose(
     parent: QWidget,
     title: str,
-    counts: Mapping[str, int],
+    counts: Mapping[str, int | None],
     ticked: Callable[[str], bool],
 ) -> tuple[str, ...] | None:
     """Let the user tick names in a searchable dialog. None means Cancel."""
-    dialog = QDialog(parent, windowTitle=title)
     names, search = Checklist(title), QLineEdit(placeholderText="Search")
     names.offer(counts, ticked)
     search.textChanged.connect(names.search)
-    kinds = QDialogButtonBox.StandardButton
-    buttons = QDialogButtonBox(kinds.Ok | kinds.Cancel)
-    buttons.accepted.connect(dialog.accept)
-    buttons.rejected.connect(dialog.reject)
-    layout = QVBoxLayout(dialog)
-    for widget in (search, names.native, buttons):
-        layout.addWidget(widget)
-    dialog.resize(420, 520)
-    return names.ticked if dialog.exec() else None
+    return (
+        names.ticked if dialogs.confirm(parent, title, search, names.native) else None
+    )

@@ -16,7 +16,7 @@ from magicgui.widgets import (
 from psygnal import SignalInstance
 from qtpy.QtCore import QLocale, Qt
 from qtpy.QtGui import QColor, QIcon, QPixmap
-from qtpy.QtWidgets import QComboBox, QSizePolicy, QWidget
+from qtpy.QtWidgets import QComboBox, QMenu, QSizePolicy, QWidget
 
 _LABEL_WIDTH = 102  # pixels; a longer label takes room from its own row only
 
@@ -57,6 +57,7 @@ def decimal_box(
 ) -> FloatSpinBox:
     """A box for a number with a decimal point, by default with decimals that suit `low`."""
     box = FloatSpinBox(min=low, max=high, value=low, **options)
+    box.native.textFromValue = lambda value: f"{value:.10g}"  # no trailing zeros
     box.native.setDecimals(decimals or (1 if low >= 1 else 3))
     box.native.setLocale(QLocale.c())
     box.native.setKeyboardTracking(False)
@@ -142,3 +143,9 @@ def _tight(container: Container) -> Container:
     container.margins = (0, 0, 0, 0)
     container.native.layout().setSpacing(4)
     return container
+
+
+def menu_button(text: str, tooltip: str) -> tuple[PushButton, QMenu]:
+    widget = PushButton(text=text, tooltip=tip(tooltip))
+    widget.native.setMenu(menu := QMenu(widget.native))
+    return widget, menu

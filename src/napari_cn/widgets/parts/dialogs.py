@@ -5,7 +5,18 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QFileDialog, QInputDialog, QMessageBox, QWidget
+from qtpy.QtWidgets import (
+    QDialog,
+    QDialogButtonBox,
+    QFileDialog,
+    QInputDialog,
+    QMessageBox,
+    QVBoxLayout,
+    QWidget,
+)
+
+FIGURES = {".png": "PNG image", ".svg": "SVG drawing", ".pdf": "PDF document"}
+TABLES = {".csv": "CSV table"}
 
 
 def ask(parent: QWidget | None, question: str, *answers: str) -> str | None:
@@ -63,3 +74,17 @@ def new_folder(parent: QWidget, title: str, name: str) -> Path | None:
     options = QFileDialog.Option.DontConfirmOverwrite
     chosen, _ = QFileDialog.getSaveFileName(parent, title, name, options=options)
     return Path(chosen) if chosen else None
+
+
+def confirm(parent: QWidget, title: str, *widgets: QWidget) -> bool:
+    """Show controls above OK and Cancel, and say whether OK was pressed."""
+    dialog = QDialog(parent, windowTitle=title)
+    kinds = QDialogButtonBox.StandardButton
+    buttons = QDialogButtonBox(kinds.Ok | kinds.Cancel)
+    buttons.accepted.connect(dialog.accept)
+    buttons.rejected.connect(dialog.reject)
+    layout = QVBoxLayout(dialog)
+    for widget in (*widgets, buttons):
+        layout.addWidget(widget)
+    dialog.resize(440, 480)
+    return bool(dialog.exec())

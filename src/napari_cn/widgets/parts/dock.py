@@ -1,5 +1,7 @@
 """The frame that every dock has."""
 
+from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
 from magicgui.widgets import Container, PushButton
@@ -8,7 +10,7 @@ from qtpy.QtWidgets import QFrame, QScrollArea, QSizePolicy
 
 from napari_cn.data.layer import unwrapped
 from napari_cn.viewer.session import Session
-from napari_cn.widgets.parts import unsaved
+from napari_cn.widgets.parts import dialogs, unsaved
 from napari_cn.widgets.parts.controls import button, column
 from napari_cn.widgets.parts.job import Job
 
@@ -47,15 +49,44 @@ class Dock(Container):
             QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding
         )
         self._closed = self._in_sight = False
+        self._followed: list[tuple[Any, Callable[..., object]]] = []
         self._watcher = _Watcher(self)
         self.native_parent_changed.connect(self._on_parent)
 
     def on_close(self) -> None:
         """The dock was closed."""
         self.job.cancel()
+        while self._followed:
+            signal, slot = self._followed.pop()
+            signal.disconnect(slot)
 
     def on_visible(self, visible: bool) -> None:
         """The dock was hidden, or shown again."""
+
+    def follow(self, slot: Callable[..., object], *signals: Any) -> None:
+        """Connect signals of the viewer or its session, until the dock is closed."""
+        for signal in signals:
+            signal.connect(slot)
+            self._followed.append((signal, slot))
+
+    def add_action(self, menu: Any, text: str, action: Callable[[], object]) -> Any:
+        """An entry of a menu, whose bad input is shown as a message."""
+        entry = menu.addAction(text.replace("&", "&&"))
+        entry.triggered.connect(self.job.guarded(action))
+        return entry
+
+    def save_as(
+        self,
+        what: str,
+        name: str,
+        kinds: Mapping[str, str],
+        write: Callable[[Path], object],
+    ) -> Path | None:
+        """Ask for a file of one of `kinds`, and write it."""
+        if path := dialogs.file_to_save(self.native, f"Save {what}", name, kinds):
+            write(path)
+            self.job.status.say(f"Wrote {path}")
+        return path
 
     def next_step(self, dock: str, tooltip: str) -> PushButton:
         """A button that opens the dock where the work goes on."""

@@ -120,6 +120,15 @@ class Job(Container):
             self.write(explained(error), warning=True)
             self.status.say(_brief(explained(error)), warning=True)
 
+    def guarded(self, action: Callable[[], object]) -> Callable[..., None]:
+        """`action` as a slot, whose bad input is shown as a message."""
+
+        def attempt(*_: object) -> None:
+            with self.reporting():
+                action()
+
+        return attempt
+
     def _catch_up(self) -> None:
         while self._lines:
             self.write(*self._lines.popleft())

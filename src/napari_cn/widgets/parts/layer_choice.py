@@ -6,7 +6,8 @@ from typing import Any
 from psygnal import Signal
 
 from napari_cn.data.labels import can_label
-from napari_cn.data.layer import IMAGE_AXIS, LayerCells, is_points, state_of
+from napari_cn.data.layer import LayerCells, is_points, state_of
+from napari_cn.data.layer_axes import IMAGE_AXIS, is_stacked
 from napari_cn.data.roles import Ambiguous
 from napari_cn.errors import InputError
 from napari_cn.widgets.parts.controls import Chooser, decimal_box, tip
@@ -95,7 +96,7 @@ class LayerChoice:
         if cells is None:
             self.image.offer([("Choose…", _ASK), *choices])
             return
-        stacked = layer.axis_labels[0] == IMAGE_AXIS
+        stacked = is_stacked(layer)
         self.image.offer(choices, cells.image_feature, _FIRST_AXIS if stacked else _ONE)
 
     def show_pixel_size(self, size: float | None) -> None:

@@ -55,14 +55,15 @@ class NamesEditor(QWidget):
         names: Sequence[str],
         colors: Sequence[str],
         suggested: Sequence[str],
-        labels: Sequence[str] = (),
+        labels: Sequence[str],
     ) -> None:
-        """Show the groups, headed by their `labels` or else by their numbers."""
+        """Show the groups, headed by their `labels`."""
         self._suggested, self.edits = suggested, []
         self.table.setRowCount(0)
         self.table.setRowCount(len(names))
-        for i, (name, color) in enumerate(zip(names, colors, strict=True)):
-            label = labels[i] if labels else str(i + 1)
+        for i, (name, color, label) in enumerate(
+            zip(names, colors, labels, strict=True)
+        ):
             unnamed = f"{self._what} {label}" if label.isdecimal() else label
             edit = QLineEdit(name, placeholderText=unnamed)
             edit.setCursorPosition(0)

@@ -1,21 +1,29 @@
 """A result below the canvas: its figures, and buttons to export them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from magicgui.widgets import Label
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QHBoxLayout, QSizePolicy, QSplitter, QVBoxLayout, QWidget
+from qtpy.QtWidgets import (
+    QHBoxLayout,
+    QMenu,
+    QSizePolicy,
+    QSplitter,
+    QVBoxLayout,
+    QWidget,
+)
 
 from napari_cn.analysis.result import Result
 from napari_cn.data.files import slug
+from napari_cn.data.writers.csv import write_csv
 from napari_cn.widgets.parts import dialogs
 from napari_cn.widgets.parts.controls import Chooser, Note, button
+from napari_cn.widgets.parts.dialogs import FIGURES, TABLES
 from napari_cn.widgets.parts.figure import FigureView
 from napari_cn.widgets.parts.job import EXPECTED
-
-FIGURES = {".png": "PNG image", ".svg": "SVG drawing", ".pdf": "PDF document"}
-TABLES = {".csv": "CSV table"}
 
 
 class Panel(QWidget):
@@ -84,16 +92,17 @@ class ResultPanel(Panel):
     def __init__(self, viewer: Any, title: str) -> None:
         super().__init__(viewer, title)
         self.result: Any = None
+        self._state: object = None
         self.view = FigureView(viewer)
         self.note = Note()
         self.chooser = Chooser(tooltip="The figure to show.")
         self.chooser.native.setMinimumContentsLength(18)
         self.chooser.changed.connect(self.redraw)
         self.figure_button = button(
-            "Export figure…", lambda: self.export(FIGURES), "Save as PNG, SVG or PDF."
+            "Figure…", lambda: self.export(FIGURES), "Save as PNG, SVG or PDF."
         )
         self.table_button = button(
-            "Export table…",
+            "Table…",
             lambda: self.export(TABLES),
             "Save the figure's numbers as CSV.",
         )
@@ -105,9 +114,15 @@ class ResultPanel(Panel):
             self.enlarge,
             "Show this over the window. Click again to dock it.",
         )
-        self.tools.addWidget(self.enlarge_button.native)
-        self.tools.addWidget(self.figure_button.native)
-        self.tools.addWidget(self.table_button.native)
+        self._export_label = Label(value="Export")
+        self._last_tools = (
+            self.enlarge_button,
+            self._export_label,
+            self.figure_button,
+            self.table_button,
+        )
+        for tool in self._last_tools:
+            self.tools.addWidget(tool.native)
         self.splitter = QSplitter()
         """Holds the figure, and whatever a subclass puts beside it."""
         self.splitter.addWidget(self.view)
@@ -121,9 +136,31 @@ class ResultPanel(Panel):
 
     def add_tool(self, widget: Any, redraws: bool = True) -> None:
         """Put a control beside the figure list."""
-        self.tools.insertWidget(self.tools.count() - 4, widget.native)
+        stretch = self.tools.count() - len(self._last_tools) - 1
+        self.tools.insertWidget(stretch, widget.native)
         if redraws:
             widget.changed.connect(self.redraw)
+
+    def offer_tables(self, tables: Mapping[str, str]) -> None:
+        """Offer attributes of the result, by their menu text, beside the figure's numbers."""
+        menu = QMenu(self)
+        menu.addAction("The numbers of this figure…", lambda: self.export(TABLES))
+        for text, name in tables.items():
+            menu.addAction(text, partial(self._export_table, name))
+        self.table_button.text = "Table"
+        self.table_button.native.setMenu(menu)
+
+    def state(self, result: Any) -> object:
+        """All that its figures depend on."""
+        return result.run.id
+
+    def follow(self, result: Result) -> None:
+        """`set_result`, unless nothing has changed: what the user typed or chose stays."""
+        before, self._state = self._state, self.state(result)
+        if before == self._state:
+            self.result = result
+        else:
+            self.set_result(result)
 
     def options(self) -> dict[str, Any]:
         """The keywords for the chosen plot."""
@@ -151,6 +188,10 @@ class ResultPanel(Panel):
             kinds,
             lambda path: self.result.export(path, name, **self.options()),
         )
+
+    def _export_table(self, name: str) -> None:
+        table, file = getattr(self.result, name), f"{slug(self.result.title)}_{name}"
+        self.save_as(file, TABLES, partial(write_csv, table))
 
     def save_as(
         self, name: str, kinds: dict[str, str], write: Callable[[Path], object]

@@ -10,12 +10,14 @@ from psygnal import Signal
 from qtpy.QtCore import QTimer
 
 from napari_cn.data.calibration import Calibration
-from napari_cn.data.layer import IMAGE_AXIS, LayerCells, results_changed, state_of
+from napari_cn.data.layer import LayerCells, results_changed, state_of
+from napari_cn.data.layer_axes import is_stacked
 from napari_cn.data.project.project import Project
 from napari_cn.data.project.several import Projects
 from napari_cn.data.source import Source
 from napari_cn.errors import InputError, counted
 from napari_cn.runner import default_workers
+from napari_cn.viewer.layers import step_in_view
 from napari_cn.viewer.session import Session
 from napari_cn.widgets.parts import checklist, dialogs
 from napari_cn.widgets.parts.controls import Chooser, Note, button, listen, row, tip
@@ -123,8 +125,7 @@ class Scope:
         if self.source is None or len(names := self.source.images.index) < 2:
             return None
         if self.extent.value == IMAGE:
-            step = round(self.viewer.dims.point[-self.layer.ndim])
-            return [names[min(max(step, 0), len(names) - 1)]]
+            return [names[step_in_view(self.viewer, self.layer, len(names))]]
         return [n for n in names if n not in self._left_out] if self._left_out else None
 
     @property
@@ -159,7 +160,7 @@ class Scope:
         if subject != self._subject:
             self._subject, self._left_out = subject, set()
             self.switched.emit()
-        stacked = self.layer is not None and self.layer.axis_labels[0] == IMAGE_AXIS
+        stacked = self.layer is not None and is_stacked(self.layer)
         whole = ("Whole project" if self.project else "All images", WHOLE)
         narrow = self.layer is not None and (stacked or self.project)
         current = self.extent.value if len(self.extent.choices) > 1 else WHOLE

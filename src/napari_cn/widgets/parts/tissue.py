@@ -28,6 +28,11 @@ def open_tissue(
         then(layer)
 
 
+def in_turn(images: list[str], last: str | None) -> str:
+    """The first of some images or, if `last` is among them, the one after it."""
+    return images[(images.index(last) + 1) % len(images) if last in images else 0]
+
+
 def _open_in(
     dock: AnalysisDock,
     project: Project,

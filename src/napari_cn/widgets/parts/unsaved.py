@@ -8,9 +8,10 @@ from qtpy.QtWidgets import QWidget
 
 from napari_cn.data.layer import METADATA_KEY, state_of
 from napari_cn.data.project.project import Project
+from napari_cn.runner import Runner
 from napari_cn.viewer.session import Session, only_renamed
 from napari_cn.widgets.parts import dialogs
-from napari_cn.widgets.parts.job import EXPECTED
+from napari_cn.widgets.parts.job import EXPECTED, Job
 
 _NAMES = "Names belong to the whole run. Save them to all its {:,} images?"
 _TRIAL = (
@@ -22,8 +23,10 @@ _TRIAL = (
 _guarded: WeakSet[Session] = WeakSet()
 
 
-def save(session: Session, parent: QWidget | None, layer: Any = None) -> bool:
-    """Store a layer's results in its project. False if that did not happen."""
+def save(
+    session: Session, parent: QWidget | None, layer: Any = None, job: Job | None = None
+) -> bool:
+    """Store a layer's results in its project, now or as a `job`. False if it is not."""
     layer = layer or session.layer
     state = state_of(layer)
     try:
@@ -35,7 +38,11 @@ def save(session: Session, parent: QWidget | None, layer: Any = None) -> bool:
                 parent, question.format(covered), "Save"
             ):
                 return False
-        session.save(layer)
+        if job is None:
+            session.saving(layer)(Runner())
+            session.runs_changed.emit()
+        else:
+            job.start(session.saving(layer), lambda _: session.runs_changed.emit())
     except EXPECTED as error:
         dialogs.ask(parent, f"The results were not saved. {error}")
         return False

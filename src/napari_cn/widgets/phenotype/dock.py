@@ -9,15 +9,14 @@ from qtpy.QtWidgets import QTabBar
 
 from napari_cn.analysis.clustering.result import Clusters
 from napari_cn.errors import InputError, counted
-from napari_cn.viewer.overlay import color_by, overlay_changed
+from napari_cn.viewer.overlay import overlay_changed
 from napari_cn.widgets.parts.analysis_dock import AnalysisDock
-from napari_cn.widgets.parts.controls import Note, button, holding, listen, row
+from napari_cn.widgets.parts.controls import holding, listen, row
 from napari_cn.widgets.parts.dock import open_dock
-from napari_cn.widgets.parts.legend import Legend, toggle_label
+from napari_cn.widgets.parts.legend import Legend
 from napari_cn.widgets.phenotype.cluster_pages import StagesPage, SubspacesPage
 from napari_cn.widgets.phenotype.gates_page import GatesPage
 from napari_cn.widgets.phenotype.page import Page
-from napari_cn.widgets.phenotype.results import PhenotypePanel
 
 _NEXT = "Cellular neighborhoods"
 
@@ -36,22 +35,14 @@ class PhenotypeDock(AnalysisDock):
         self.tabs = QTabBar(drawBase=False)
         for page in self.pages:
             self.tabs.addTab(page.title)
-            page.form["name"].changed.connect(self._show_state)
-        self.panel = PhenotypePanel(self.viewer)
-        self.panel.picked.connect(self._pick)
-        self.panel.names.applied.connect(self.apply_names)
-        self.legend, self.problem = Legend(), Note()
-        self.results_button = button(
-            "Show result",
-            self.show_panel,
-            "Color the cells, and open the figures and names.",
-        )
+            page.form["name"].changed.connect(self.job.guarded(self.show_state))
+        self.legend = Legend()
         self.next_button = self.next_step(
             _NEXT, "Find the neighborhoods that these types form."
         )
         self.next_button.native.clicked.connect(lambda *_: self._hand_on())
-        onward = row(self.results_button, self.next_button)
-        self.footer.extend([holding(self.legend), onward, self.problem])
+        onward = row(self.show_button, self.next_button)
+        self.footer.extend([holding(self.legend), onward])
         self._opened: set[str] = set()
         self._add_reopen_menu()
         self._show_page()
@@ -60,8 +51,12 @@ class PhenotypeDock(AnalysisDock):
             self.body.native.layout().setStretchFactor(page.widget.native, 100)
         self._show_page()
         self.tabs.currentChanged.connect(self._on_tab)
-        for signal, slot in self._links():
-            signal.connect(slot)
+        events, shapes = (
+            self.viewer.layers.events,
+            self.gating.editor.region.list_layers,
+        )
+        self.follow(self.gating.follow_slider, self.viewer.dims.events.point)
+        self.follow(shapes, events.inserted, events.removed, events.renamed)
         listen(self.native, overlay_changed, self.gating.yield_colors)
 
     @property
@@ -94,18 +89,20 @@ class PhenotypeDock(AnalysisDock):
         images = counted(len(result.run.inputs), "image")
         self.job.done(f"{result.name!r}: {groups} in {images}{saved}.")
 
+    def make_panel(self) -> Any:
+        from napari_cn.widgets.phenotype.results import PhenotypePanel
+
+        panel = PhenotypePanel(self.viewer)
+        panel.picked.connect(self.pick)
+        panel.names.applied.connect(self.apply_names)
+        return panel
+
     def show_panel(self) -> None:
         if (result := self.result) is not None:
             self.gating.draft.select(None)
-            if (
-                self.scope.layer is not None
-                and self._column in self.scope.layer.features
-            ):
-                some = getattr(result.settings, "within", None)
-                only = list(result.run.colors[self._column]) if some else None
-                color_by(self.scope.layer, self._column, only)
-            self.panel.set_result(result)
-            self.panel.present()
+            some = getattr(result.settings, "within", None)
+            self.color(self._column, result.run.colors[self._column] if some else None)
+            super().show_panel()
 
     def apply_names(self, names: dict[int, str]) -> None:
         shown = self.panel.result
@@ -135,20 +132,16 @@ class PhenotypeDock(AnalysisDock):
         if stored and page.result_type.analysis not in self._opened:
             self._opened.add(page.result_type.analysis)
             page.load(next(iter(stored.values())))
-        self._show_state()
 
     def on_visible(self, visible: bool) -> None:
         self.scope.refresh() if visible else self.page.leave()
 
     def on_close(self) -> None:
         super().on_close()
-        for signal, slot in self._links():
-            signal.disconnect(slot)
         overlay_changed.disconnect(self.gating.yield_colors)
         self.gating.leave()
         self.gating.editor.region.unlink()
         self.gating.editor.dismiss()
-        self.panel.dismiss()
 
     @property
     def _column(self) -> str:
@@ -157,19 +150,6 @@ class PhenotypeDock(AnalysisDock):
         return (
             result.class_column if getattr(result, "named", False) else self.page.name
         )
-
-    def _links(self) -> list[tuple[Any, Any]]:
-        events, shapes = (
-            self.viewer.layers.events,
-            self.gating.editor.region.list_layers,
-        )
-        return [
-            (self.viewer.dims.events.point, self.gating.follow_slider),
-            *(
-                (signal, shapes)
-                for signal in (events.inserted, events.removed, events.renamed)
-            ),
-        ]
 
     def _show_page(self) -> None:
         front = self.page
@@ -185,18 +165,8 @@ class PhenotypeDock(AnalysisDock):
             self.gating.editor.dismiss()
         with self.job.reporting():
             self.on_scope()
+            self.show_state()
         self.refit.start()
-
-    def _show_state(self) -> None:
-        result = self.result
-        self.results_button.enabled = result is not None
-        self.problem.say((result and result.problem()) or "", warning=True)
-        if self.panel.result is not None:
-            self.panel.set_result(result) if result else self.panel.dismiss()
-
-    def _pick(self, column: str, label: str) -> None:
-        if self.scope.layer is not None and column in self.scope.layer.features:
-            toggle_label(self.scope.layer, column, label)
 
     def _hand_on(self) -> None:
         """Have the next dock start from this result's column."""
@@ -213,7 +183,7 @@ class PhenotypeDock(AnalysisDock):
             for page in self.pages if self.scope.source is not None else ():
                 for result in page.result_type.all(self.scope.source).values():
                     self.add_action(
-                        result.heading, partial(self.reopen, result), self.earlier
+                        self.earlier, result.heading, partial(self.reopen, result)
                     )
             self.earlier.setEnabled(not self.earlier.isEmpty())
 

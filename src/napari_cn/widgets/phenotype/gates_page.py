@@ -7,14 +7,10 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from magicgui.widgets import PushButton
-from qtpy.QtWidgets import QMenu
-
 from napari_cn.analysis.gating.apply import sample_images
 from napari_cn.analysis.gating.gates import Gates, load_gates
 from napari_cn.analysis.gating.immune import immune_panel
 from napari_cn.analysis.gating.result import GateSettings, Gating
-from napari_cn.analysis.gating.scimap import is_workflow, read_scimap_gates
 from napari_cn.analysis.gating.sorting import suggestion, with_suggestions
 from napari_cn.analysis.markers import numeric_columns, usual_markers
 from napari_cn.core.gating.regions import Region
@@ -23,13 +19,21 @@ from napari_cn.core.gating.tree import Gate
 from napari_cn.data.layer import LayerCells
 from napari_cn.errors import InputError, counted, listing
 from napari_cn.runner import Runner
-from napari_cn.viewer.gating.preview import Preview, images_in_view
+from napari_cn.viewer.gating.preview import Preview
 from napari_cn.viewer.gating.spotlight import Spotlight
+from napari_cn.viewer.layers import images_in_view
 from napari_cn.viewer.overlay import overlay_of
 from napari_cn.widgets.parts import dialogs
-from napari_cn.widgets.parts.controls import Note, button, column, holding, row, tip
+from napari_cn.widgets.parts.controls import (
+    Note,
+    button,
+    column,
+    holding,
+    menu_button,
+    row,
+)
 from napari_cn.widgets.parts.form import Form
-from napari_cn.widgets.phenotype import matching
+from napari_cn.widgets.phenotype import loading
 from napari_cn.widgets.phenotype.draft import Draft
 from napari_cn.widgets.phenotype.editor import GateEditor
 from napari_cn.widgets.phenotype.page import Page
@@ -144,7 +148,7 @@ class GatesPage(Page):
     def take(self, gates: Gates) -> None:
         """Show a loaded tree, with the thresholds that it lacks from all cells in scope."""
         self.draft.needs_cells()
-        if (fitted := matching.matched(self.dock.native, gates, self._columns)) is None:
+        if (fitted := loading.matched(self.dock.native, gates, self._columns)) is None:
             return
 
         def show(gates: Gates) -> None:
@@ -164,12 +168,7 @@ class GatesPage(Page):
 
     def save_tree(self) -> Path | None:
         kinds = {".json": "Gate tree"}
-        if path := dialogs.file_to_save(
-            self.dock.native, "Save the tree", "gates", kinds
-        ):
-            self.draft.gates.save(path)
-            self.dock.job.status.say(f"Wrote {path}")
-        return path
+        return self.dock.save_as("the tree", "gates", kinds, self.draft.gates.save)
 
     def _kinds(self) -> dict[str, Callable[[], object]]:
         kinds = {
@@ -194,14 +193,13 @@ class GatesPage(Page):
     def _menu(
         self, text: str, tooltip: str, actions: dict[str, Callable[[], object]]
     ) -> Any:
-        widget = PushButton(text=text, tooltip=tip(tooltip))
-        widget.native.setMenu(menu := QMenu(widget.native))
+        widget, menu = menu_button(text, tooltip)
         for entry, action in actions.items():
-            self.dock.add_action(entry, action, menu)
+            self.dock.add_action(menu, entry, action)
         return widget
 
     def _button(self, text: str, action: Callable[[], object], tooltip: str) -> Any:
-        return button(text, self.dock.job.reporting()(action), tooltip)
+        return button(text, self.dock.job.guarded(action), tooltip)
 
     def _layer_cells(self) -> LayerCells | None:
         source = self.scope.source
@@ -276,28 +274,8 @@ class GatesPage(Page):
             self.take(load_gates(path))
 
     def _import(self) -> None:
-        title = "scimap's manual gates, its phenotype workflow, or both"
-        paths = dialogs.files_to_open(
-            self.dock.native, title, "*.csv *.tsv *.txt *.xlsx"
-        )
-        tables = {
-            "phenotypes" if is_workflow(path) else "gates": path for path in paths
-        }
-        if len(tables) < len(paths):
-            raise InputError(
-                "Choose one table of gates, one of phenotypes, or one of each."
-            )
-        question = (
-            "scimap's gates are usually log(1 + intensity). What do these cells hold?"
-        )
-        units = "Raw intensities", "The same units as the gates"
-        answer = (
-            dialogs.ask(self.dock.native, question, *units)
-            if "gates" in tables
-            else units[0]
-        )
-        if tables and answer:
-            self.take(read_scimap_gates(**tables, log1p=answer == units[0]))
+        if gates := loading.from_scimap(self.dock.native):
+            self.take(gates)
 
     def _suggest(self) -> None:
         """A shared threshold comes from all images in scope; an image's own from that."""

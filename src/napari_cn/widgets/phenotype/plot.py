@@ -8,6 +8,7 @@ from qtpy.QtCore import QPointF, QRectF, Qt, Signal
 from qtpy.QtGui import QColor, QImage, QPainter, QPen, QPolygonF
 from qtpy.QtWidgets import QWidget
 
+from napari_cn.core.colors import NO_LABEL
 from napari_cn.viewer.gating.spotlight import LIT
 from napari_cn.widgets.parts.figure import theme_colors
 from napari_cn.widgets.phenotype.axes import Axis, density, histogram
@@ -162,7 +163,7 @@ class GatePlot(QWidget):
         low, high = xs if len(xs) == 2 else (xs[0], 1) if self.positive else (0, xs[0])
         gated = QRectF(self.point((low, 1)), self.point((high, 0)))
         painter.setPen(Qt.PenStyle.NoPen)
-        for color, part in (("#808080", frame), (LIT, gated)):
+        for color, part in ((NO_LABEL, frame), (LIT, gated)):
             painter.setClipRect(part)
             painter.setBrush(QColor(color))
             painter.drawPolygon(bars)

@@ -10,8 +10,8 @@ import pandas as pd
 from napari_cn.data.calibration import SYMBOLS, Calibration
 from napari_cn.data.pictures import TIFF_SUFFIXES
 from napari_cn.data.project.attach import attach_images, recalibrate
+from napari_cn.data.project.checking import check_images
 from napari_cn.data.project.project import Project
-from napari_cn.data.project.register import check_images
 from napari_cn.errors import InputError, counted, listing
 from napari_cn.runner import Runner
 from napari_cn.viewer.layers import LayerData

@@ -3,8 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from magicgui.widgets import LineEdit, PushButton
-from qtpy.QtWidgets import QMenu
+from magicgui.widgets import LineEdit
 
 from napari_cn.data.layer import LayerCells, is_points, state_of
 from napari_cn.data.project.project import Project
@@ -12,7 +11,14 @@ from napari_cn.errors import InputError, counted
 from napari_cn.runner import Runner
 from napari_cn.viewer.session import image_layers
 from napari_cn.widgets.parts import dialogs
-from napari_cn.widgets.parts.controls import Note, button, holding, row, tip
+from napari_cn.widgets.parts.controls import (
+    Note,
+    button,
+    holding,
+    menu_button,
+    row,
+    tip,
+)
 from napari_cn.widgets.parts.dock import Dock
 from napari_cn.widgets.parts.unsaved import may_drop
 from napari_cn.widgets.project.attaching import add_attach_actions
@@ -30,12 +36,8 @@ class ProjectDock(Dock):
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer)
         self.heading = Note()
-        self.new_button, self.new_menu = self._menu_button(
-            "Create", "Make a new project."
-        )
-        self.add_button, self.add_menu = self._menu_button(
-            "Add", "Add to this project."
-        )
+        self.new_button, self.new_menu = menu_button("Create", "Make a new project.")
+        self.add_button, self.add_menu = menu_button("Add", "Add to this project.")
         self.open_button = button(
             "Open…", self._choose_project, "Open a project folder."
         )
@@ -46,7 +48,7 @@ class ProjectDock(Dock):
         self.add_action(self.add_menu, "The selected layer's cells", self._add_layer)
         add_sample_actions(self)
         add_attach_actions(self)
-        self.export_button, self.export_menu = self._menu_button(
+        self.export_button, self.export_menu = menu_button(
             "Export", "Take cells, results and regions to other programs."
         )
         add_export_actions(self, self.export_menu)
@@ -74,17 +76,10 @@ class ProjectDock(Dock):
         )
         self.footer.append(row(self.previous, self.next, self._to_types, self._to_cns))
         self._wanted: str | None = None
-        self.session.project_changed.connect(self._list_images)
-        self.session.image_changed.connect(self._mark_image)
+        self.follow(self._list_images, self.session.project_changed)
+        self.follow(self._mark_image, self.session.image_changed)
         self.job.busy_changed.connect(self._on_busy)
         self._list_images()
-
-    def add_action(self, menu: QMenu, text: str, action: Callable[[], object]) -> None:
-        def attempt() -> None:
-            with self.job.reporting():
-                action()
-
-        menu.addAction(text).triggered.connect(attempt)
 
     def open_project(self, project: Project, image: str | None = None) -> None:
         """Show an image, by default the first, reading it off the GUI thread."""
@@ -122,16 +117,6 @@ class ProjectDock(Dock):
 
         self.job.start(work, show)
 
-    def on_close(self) -> None:
-        super().on_close()
-        self.session.project_changed.disconnect(self._list_images)
-        self.session.image_changed.disconnect(self._mark_image)
-
-    def _menu_button(self, text: str, tooltip: str) -> tuple[PushButton, QMenu]:
-        widget, menu = PushButton(text=text, tooltip=tip(tooltip)), QMenu(self.native)
-        widget.native.setMenu(menu)
-        return widget, menu
-
     def _choose_project(self) -> None:
         if path := dialogs.folder(self.native, "Open a project"):
             with self.job.reporting():
@@ -156,9 +141,15 @@ class ProjectDock(Dock):
 
     def _add_layer(self) -> None:
         cells, project = self.selected_cells(), self.session.project
-        if project is not None:
-            cells.layer.visible = False
-            self.change(lambda runner: project.add(cells, runner) or project)  # type: ignore[func-returns-value]
+        if project is None:
+            return
+
+        def add(runner: Runner) -> Project:
+            project.add(cells, runner)
+            return project
+
+        cells.layer.visible = False
+        self.change(add)
 
     def _list_images(self) -> None:
         project = self.session.project

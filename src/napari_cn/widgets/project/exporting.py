@@ -47,7 +47,7 @@ def _offer_labels(
         source = project or _cells(dock)
         names = sorted(source.label_columns(), key=lambda n: source.owner(n) is None)
         for name in names:
-            dock.add_action(menu, name.replace("&", "&&"), partial(action, dock, name))
+            dock.add_action(menu, name, partial(action, dock, name))
     if menu.isEmpty():
         menu.addAction("No labels yet").setEnabled(False)
 

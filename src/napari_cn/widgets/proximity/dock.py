@@ -9,17 +9,16 @@ from napari_cn.analysis.proximity.interactions import Interactions
 from napari_cn.analysis.proximity.pairs import PairResult
 from napari_cn.analysis.proximity.settings import DistanceSettings, InteractionSettings
 from napari_cn.data.calibration import SYMBOLS
-from napari_cn.data.labels import ticked_by_default
 from napari_cn.data.source import Source
 from napari_cn.errors import counted
 from napari_cn.settings import about
 from napari_cn.viewer.overlay import color_by, overlay_of
 from napari_cn.widgets.parts.analysis_dock import AnalysisDock
 from napari_cn.widgets.parts.checklist import Checklist
-from napari_cn.widgets.parts.controls import Chooser, Note, button, holding, row
+from napari_cn.widgets.parts.controls import Chooser, holding, row
 from napari_cn.widgets.parts.form import Form
 from napari_cn.widgets.parts.legend import Legend
-from napari_cn.widgets.parts.tissue import open_tissue
+from napari_cn.widgets.parts.tissue import in_turn, open_tissue
 
 if TYPE_CHECKING:
     from napari_cn.widgets.proximity.panel import ProximityPanel
@@ -37,7 +36,8 @@ class ProximityDock(AnalysisDock):
             "chance. Shortest distances: how far each type is from every other.",
         )
         self.analysis.offer((kind.title, kind) for kind in (Interactions, Distances))
-        self.analysis.changed.connect(lambda: self.scope.refresh())
+        self.analysis.changed.connect(self._on_analysis)
+        self._take_analysis()
         self.forms = {
             Interactions: Form(InteractionSettings, _TEST),
             Distances: Form(DistanceSettings, ["thresholds"]),
@@ -53,13 +53,10 @@ class ProximityDock(AnalysisDock):
         self.target.changed.connect(self.color_by_distance)
         self.target_row = row(Label(value="Color by distance to"), self.target)
         self.target_row.native.layout().setStretch(1, 1)
-        self.legend, self.problem = Legend(), Note()
-        self.show_button = button("Show results", self.show_panel, "See the figures.")
-        onward = self.next_step("Compare groups", "Go on to abundances and the report.")
+        self.legend = Legend()
+        onward = self.next_step("Zone networks", "Go on to conditional networks.")
         self.footer.extend([self.target_row, holding(self.legend)])
-        self.footer.extend([row(self.show_button, onward), self.problem])
-        self.panel: ProximityPanel | None = None
-        self._loaded_run: str | None = None
+        self.footer.append(row(self.show_button, onward))
         self._opened = ""
         self._painted: tuple[Any, str] | None = None
         test = self.forms[Interactions]
@@ -74,7 +71,6 @@ class ProximityDock(AnalysisDock):
             self.types,
             test["keep_others"],
         )
-        self.body.native.layout().setStretchFactor(self.types.native, 100)
 
     def settings(self) -> Any:
         values = self.forms[self.result_type].values()
@@ -89,11 +85,7 @@ class ProximityDock(AnalysisDock):
             f"{result.title} of {len(result.types)} types in "
             f"{counted(len(result.images), 'image')}."
         )
-        self._present(result)
-
-    def show_panel(self) -> None:
-        if (result := self.result) is not None:
-            self._present(result)
+        self.show_panel()
 
     def color_by_distance(self, target: str) -> None:
         """Measure the distances to `target` if they are not stored, and show them."""
@@ -113,39 +105,38 @@ class ProximityDock(AnalysisDock):
                 stored,
             )
 
+    def make_panel(self) -> "ProximityPanel":
+        from napari_cn.widgets.proximity.panel import ProximityPanel
+
+        panel = ProximityPanel(self.viewer)
+        panel.picked.connect(self._pick)
+        panel.opened.connect(self._open)
+        return panel
+
+    def load(self, result: PairResult) -> None:
+        self.forms[self.result_type].load(result.settings)
+        self.choose_labels(result.run.reads[0])
+        self.list_types(self.types)
+        self.types.tick(result.types.__contains__)
+        if self.result_type is Interactions:
+            self._offer_regions(result.source, result.run.reads[1:] or [""])
+
     def on_scope(self) -> None:
-        self.result_type = kind = self.analysis.value
-        self.function = self.command = kind.analysis
-        source, result = self.scope.source, self.result
-        if reopened := result is not None and result.run.id != self._loaded_run:
-            self._load_settings(result)
-        self._show_controls(source)
-        self._list_types(source)
-        if reopened:
-            self.types.tick(result.types.__contains__)
-            if result.settings_type is InteractionSettings:
-                self._offer_regions(source, result.run.reads[1:] or [""])
-        self.show_button.enabled = result is not None
-        self.problem.say((result and result.problem()) or "", warning=True)
-        self._offer_targets(result if kind is Distances else None)
-        if self.panel is not None:
-            self.panel.set_result(result) if result else self.panel.dismiss()
+        self._show_controls(self.scope.source)
+        self._offer_targets()
+        self.list_types(self.types)
 
     def on_close(self) -> None:
         super().on_close()
         self._restore()
-        if self.panel is not None:
-            self.panel.dismiss()
 
-    def _present(self, result: PairResult) -> None:
-        from napari_cn.widgets.proximity.panel import ProximityPanel
+    def _take_analysis(self) -> None:
+        self.result_type = self.analysis.value
+        self.function = self.command = self.result_type.analysis
 
-        if self.panel is None:
-            self.panel = ProximityPanel(self.viewer)
-            self.panel.picked.connect(self._pick)
-            self.panel.opened.connect(self._open)
-        self.panel.set_result(result)
-        self.panel.present()
+    def _on_analysis(self) -> None:
+        self._take_analysis()
+        self.scope.refresh()
 
     def _show_controls(self, source: Source | None) -> None:
         for kind, form in self.forms.items():
@@ -162,23 +153,9 @@ class ProximityDock(AnalysisDock):
         others = [name for name in columns if name != self.type_column.value]
         self.within.offer([("Whole image", ""), *others], *preferred)
 
-    def _list_types(self, source: Source | None) -> None:
-        column, counts = self.type_column.value, {}
-        try:
-            if source is not None and column:
-                counts = source.count(column, self.scope.images).sum().to_dict()
-        finally:
-            self.types.offer(counts, ticked_by_default, self.scope.own_colors(column))
-
-    def _load_settings(self, result: PairResult) -> None:
-        self._loaded_run = result.run.id
-        self.forms[self.result_type].load(result.settings)
-        if (column := result.run.reads[0]) in self.type_column.choices:
-            with self.type_column.changed.blocked():
-                self.type_column.value = self._labels_chosen = column
-
-    def _offer_targets(self, result: Distances | None) -> None:
+    def _offer_targets(self) -> None:
         layer = self.scope.layer
+        result = self.result if self.result_type is Distances else None
         overlay = None if layer is None else overlay_of(layer)
         types = result.types if result else []
         shown = [t for t in types if overlay and overlay.column == column_name(t)]
@@ -187,11 +164,9 @@ class ProximityDock(AnalysisDock):
         self.legend.follow(layer if shown else None)
 
     def _paint(self, column: str, only: list[str] | None = None) -> None:
-        layer = self.scope.layer
-        if layer is not None and column in layer.features:
-            color_by(layer, column, only)
-            self._painted = layer, column
-        self._offer_targets(self.result if self.result_type is Distances else None)
+        if self.color(column, only):
+            self._painted = self.scope.layer, column
+        self._offer_targets()
 
     def _pick(self, first: str, second: str) -> None:
         """Pick out a pair of types in the tissue, or show all again."""
@@ -204,8 +179,7 @@ class ProximityDock(AnalysisDock):
 
     def _open(self, images: list[str], pair: tuple[str, str]) -> None:
         """Show the pair in one of the images. Another click goes on to the next."""
-        place = images.index(self._opened) + 1 if self._opened in images else 0
-        self._opened = image = images[place % len(images)]
+        self._opened = image = in_turn(images, self._opened)
         column = self.result.run.reads[0]
         with self.job.reporting():
             open_tissue(self, image, lambda _: self._paint(column, list(pair)))

@@ -4,16 +4,14 @@ from typing import Any
 
 from magicgui.widgets import CheckBox
 from qtpy.QtCore import Signal
-from qtpy.QtWidgets import QMenu
 
 from napari_cn.analysis.proximity.distances import Distances
 from napari_cn.analysis.proximity.pairs import ARROW, PairResult
 from napari_cn.analysis.result import Result
-from napari_cn.data.writers.csv import write_csv
 from napari_cn.plots.groups import dot_at
 from napari_cn.plots.proximity import names_at
 from napari_cn.widgets.parts.controls import Chooser, column, tip
-from napari_cn.widgets.parts.panel import TABLES, ResultPanel
+from napari_cn.widgets.parts.panel import ResultPanel
 
 
 class ProximityPanel(ResultPanel):
@@ -49,19 +47,13 @@ class ProximityPanel(ResultPanel):
             )
         )
         self.view.clicked.connect(self._on_click)
-        tables = QMenu(self)
-        tables.addAction("The numbers of this figure…", lambda: self.export(TABLES))
-        tables.addAction("A row per image and pair…", self._export_all)
-        self.table_button.text = "Export table"
-        self.table_button.native.setMenu(tables)
+        self.offer_tables({"A row per image and pair…": "table"})
+
+    def state(self, result: PairResult) -> object:
+        return result.run.id, result.source.images[["patient", "group"]].to_csv()
 
     def set_result(self, result: Result) -> None:
         assert isinstance(result, PairResult)
-        sheet = result.source.images[["patient", "group"]]
-        state = result.run.id, sheet.to_csv()
-        if self.result is not None and state == self._state:
-            return
-        self._state: tuple[str, str] = state
         several = len(result.images) > 1
         subjects = [
             ("All images", ""),
@@ -113,7 +105,3 @@ class ProximityPanel(ResultPanel):
                 self.opened.emit([names[1]], names[0])
             else:
                 self.picked.emit(*names)
-
-    def _export_all(self) -> None:
-        table = self.result.table
-        self.save_as(self.result.analysis, TABLES, lambda path: write_csv(table, path))

@@ -72,12 +72,7 @@ class AlignPage:
 
     def align(self) -> None:
         bench = self._bench
-        slide, roi, settings, found = (
-            bench.slide,
-            bench.roi,
-            bench.settings,
-            bench.found,
-        )
+        slide, roi, settings, found = bench.in_hand
 
         def work(runner: Runner) -> None:
             aligner = Aligner(slide, roi, settings, runner.check)
@@ -96,12 +91,7 @@ class AlignPage:
 
     def overlay(self) -> None:
         bench, each = self._bench, self.chosen
-        slide, roi, settings, found = (
-            bench.slide,
-            bench.roi,
-            bench.settings,
-            bench.found,
-        )
+        slide, roi, settings, found = bench.in_hand
 
         def work(runner: Runner) -> LayerData:
             aligner = Aligner(slide, roi, settings, runner.check)

@@ -67,6 +67,11 @@ class Bench:
     def roi(self) -> Roi:
         return self.slide_rois[self.index]
 
+    @property
+    def in_hand(self) -> tuple[Slide, Roi, ScanSettings, dict[str, Registration]]:
+        """What work on another thread needs, as it is now."""
+        return self.slide, self.roi, self.settings, self.found
+
     def all_rois(self) -> list[Roi]:
         """What a batch would measure. Once any ROI is drawn, slides without one are left out."""
         drawn = any(r.outline is not None for rois in self.rois.values() for r in rois)
@@ -145,8 +150,4 @@ class Bench:
     def button(self, text: str, action: Any, tooltip: str) -> Any:
         """A button whose bad input is shown as a message."""
 
-        def attempt() -> None:
-            with self.job.reporting():
-                action()
-
-        return button(text, attempt, tooltip)
+        return button(text, self.job.guarded(action), tooltip)

@@ -15,7 +15,7 @@ from napari_cn.analysis.scans.batch import (
     scans_to_cells,
 )
 from napari_cn.analysis.scans.result import MeasuredScans
-from napari_cn.data.project import manifest
+from napari_cn.data.files import is_project
 from napari_cn.data.project.project import Project
 from napari_cn.data.samples.rounds import sample_scans
 from napari_cn.data.scans.rois import Roi, load_rois, save_rois
@@ -36,7 +36,6 @@ from napari_cn.widgets.parts.controls import (
     tip,
 )
 from napari_cn.widgets.parts.dock import Dock
-from napari_cn.widgets.parts.panel import ResultPanel
 from napari_cn.widgets.parts.unsaved import may_drop
 from napari_cn.widgets.scans.align import AlignPage
 from napari_cn.widgets.scans.bench import NO_SCANS, Bench
@@ -69,7 +68,7 @@ class ScansDock(Dock):
         self.drawing, self.aligning = RoiPage(bench), AlignPage(bench)
         self.staining, self.nuclei = StainPage(bench), NucleiPage(bench)
         self.measuring = MeasurePage(bench, self.pixel_size)
-        self.panel = ResultPanel(self.viewer, "Rounds")
+        self.panel: Any = None
         self._path: Path | None = None
         self._project: Path | None = None
         self._sample: tempfile.TemporaryDirectory | None = None
@@ -80,11 +79,8 @@ class ScansDock(Dock):
         self.rois.changed.connect(bench.take_roi)
         bench.rois_changed.connect(self._list_rois)
         self.job.busy_changed.connect(self._on_busy)
-        for event in (
-            self.viewer.layers.events.inserted,
-            self.viewer.layers.events.removed,
-        ):
-            event.connect(self._list_layers)
+        events = self.viewer.layers.events
+        self.follow(self._list_layers, events.inserted, events.removed)
         self._list_layers()
 
     def open(self, path: Path, rois: Sequence[Roi] = ()) -> None:
@@ -174,12 +170,8 @@ class ScansDock(Dock):
 
     def on_close(self) -> None:
         super().on_close()
-        self.panel.dismiss()
-        for event in (
-            self.viewer.layers.events.inserted,
-            self.viewer.layers.events.removed,
-        ):
-            event.disconnect(self._list_layers)
+        if self.panel is not None:
+            self.panel.dismiss()
 
     def _lay_out(self) -> None:
         make = self.bench.button
@@ -286,12 +278,15 @@ class ScansDock(Dock):
         failure: ImagesFailed | None,
         layers: list[LayerData],
     ) -> None:
+        from napari_cn.widgets.parts.panel import ResultPanel
+
         self.bench.unsaved = False
         self.bench.take_slide(None)
         while self._hidden:  # or the next image would take over their invisibility
             self._hidden.pop().visible = True
         self.session.show(result.project, layers)
         self.session.project_changed.emit()
+        self.panel = self.panel or ResultPanel(self.viewer, "Rounds")
         self.panel.set_result(result)
         self.panel.present()
         if failure:
@@ -318,7 +313,7 @@ class ScansDock(Dock):
 
 def _keep_rois(rois: Sequence[Roi], folder: Path) -> None:
     """Save ROIs in a project, beside those of the images that earlier runs put there."""
-    if (folder / manifest.NAME).is_file():
+    if is_project(folder):
         path = folder / ROIS
         others = {*Project(folder).images.index} - {roi.name for roi in rois}
         before = load_rois(path) if others and path.is_file() else []

@@ -11,11 +11,12 @@ from qtpy.QtCore import QTimer
 
 from napari_cn.analysis.scans.batch import checked_rois
 from napari_cn.data.scans.rois import Roi, enclosed, load_rois, overlaps, save_rois
-from napari_cn.errors import counted, listing
+from napari_cn.errors import InputError, counted, listing
+from napari_cn.viewer.layers import ellipse_outline
 from napari_cn.viewer.scans import placed
 from napari_cn.widgets.parts import dialogs
 from napari_cn.widgets.parts.controls import Note, column, holding, row
-from napari_cn.widgets.scans.bench import Bench
+from napari_cn.widgets.scans.bench import NO_SCANS, Bench
 from napari_cn.widgets.scans.table import Table
 
 _FIELDS = {"name": "name", "grade": "group", "patient": "patient"}
@@ -86,9 +87,8 @@ class RoiPage:
             bench.index,
         )
         for data, kind, about in zip(layer.data, layer.shape_type, rows, strict=True):
-            before = old.pop(
-                about[_ROW], None
-            )  # a new shape copies the last one's features
+            # A new shape copies the last one's features.
+            before = old.pop(about[_ROW], None)
             index = index if before else len([*filter(None, rois)])
             rois.append(self._roi(_outline(data, kind), before, about, rois))
         self._write_features(rois)
@@ -216,7 +216,8 @@ class RoiPage:
             self.note.say("")
 
     def save(self) -> None:
-        rois = self._bench.all_rois() if self._bench.slide else []
+        if not (rois := self._bench.all_rois()):
+            raise InputError(NO_SCANS)
         if path := dialogs.file_to_save(
             self.table, "Save ROIs", "rois", {".json": "ROIs"}
         ):
@@ -269,10 +270,6 @@ def _outline(data: NDArray, kind: str) -> NDArray[np.float64] | None:
     """The (x, y) corners of a shape, if it encloses anything."""
     corners = np.asarray(data, float)[:, ::-1]
     if kind == "ellipse":
-        angles = np.linspace(0, 2 * np.pi, 96, endpoint=False)[:, None]
-        first, second = (corners[1] - corners[0]) / 2, (corners[3] - corners[0]) / 2
-        corners = (
-            corners.mean(axis=0) + np.cos(angles) * first + np.sin(angles) * second
-        )
+        corners = ellipse_outline(corners)
     closed = kind not in ("line", "path") and len(corners) > 2
     return corners.round(2) if closed and enclosed(corners).area >= 4 else None

@@ -58,12 +58,7 @@ class StainPage:
 
     def separate(self, then: Any = lambda: None) -> None:
         bench = self._bench
-        slide, roi, settings, found = (
-            bench.slide,
-            bench.roi,
-            bench.settings,
-            bench.found,
-        )
+        slide, roi, settings, found = bench.in_hand
         markers, missing = [each.marker for each in slide.rounds], []
 
         def work(runner: Runner) -> list[LayerData]:
@@ -123,12 +118,7 @@ class StainPage:
 
     def original(self) -> None:
         bench, marker = self._bench, self.marker.value
-        slide, roi, settings, found = (
-            bench.slide,
-            bench.roi,
-            bench.settings,
-            bench.found,
-        )
+        slide, roi, settings, found = bench.in_hand
         each = next((each for each in slide.rounds if each.marker == marker), None)
         if each is None:
             raise InputError("Choose one marker of this slide.")

@@ -24,8 +24,7 @@ class PersistencePanel(CheckPanel):
 
     def open(self, **comparison: Any) -> None:
         """Check the comparison that `by_class` and the group settings describe."""
-        used = ("by_class", "group", "groups", "pairs", "unit")
-        self._comparison = {k: v for k, v in comparison.items() if k in used}
+        self._comparison = comparison
         self.run()
 
     def check(self) -> Callable[..., Result]:

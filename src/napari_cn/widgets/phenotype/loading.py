@@ -1,18 +1,18 @@
-"""Fitting a loaded tree to cells whose markers go by other names."""
+"""The questions that loading a tree raises: scimap's units, and the markers' names."""
 
 from collections.abc import Mapping, Sequence
 
 from qtpy.QtWidgets import (
-    QDialog,
-    QDialogButtonBox,
     QFrame,
     QScrollArea,
-    QVBoxLayout,
     QWidget,
 )
 
 from napari_cn.analysis.gating.gates import Gates
+from napari_cn.analysis.gating.scimap import is_workflow, read_scimap_gates
 from napari_cn.analysis.markers import same_marker
+from napari_cn.errors import InputError
+from napari_cn.widgets.parts import dialogs
 from napari_cn.widgets.parts.controls import Chooser, Note, column, row
 
 
@@ -32,7 +32,6 @@ def ask(
     parent: QWidget, guesses: Mapping[str, str], columns: Sequence[str]
 ) -> dict[str, str] | None:
     """The column for each marker, or a blank for none. None means Cancel."""
-    dialog = QDialog(parent, windowTitle="Match markers")
     choosers = {marker: Chooser() for marker in guesses}
     for marker, chooser in choosers.items():
         chooser.offer([("(none: go without it)", ""), *columns], guesses[marker])
@@ -45,15 +44,26 @@ def ask(
     lines.native.layout().addStretch()
     scroll = QScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
     scroll.setWidget(lines.native)
-    kinds = QDialogButtonBox.StandardButton
-    buttons = QDialogButtonBox(kinds.Ok | kinds.Cancel)
-    buttons.accepted.connect(dialog.accept)
-    buttons.rejected.connect(dialog.reject)
     note = Note("The cells have no columns of these names. Which is which?")
-    layout = QVBoxLayout(dialog)
-    for widget in (note.native, scroll, buttons):
-        layout.addWidget(widget)
-    dialog.resize(440, 400)
-    return (
-        {m: chooser.value for m, chooser in choosers.items()} if dialog.exec() else None
+    if not dialogs.confirm(parent, "Match markers", note.native, scroll):
+        return None
+    return {marker: chooser.value for marker, chooser in choosers.items()}
+
+
+def from_scimap(parent: QWidget) -> Gates | None:
+    """The tree of scimap's tables, which the user chooses. None means Cancel."""
+    title = "scimap's manual gates, its phenotype workflow, or both"
+    paths = dialogs.files_to_open(parent, title, "*.csv *.tsv *.txt *.xlsx")
+    tables = {"phenotypes" if is_workflow(path) else "gates": path for path in paths}
+    if len(tables) < len(paths):
+        raise InputError(
+            "Choose one table of gates, one of phenotypes, or one of each."
+        )
+    question = (
+        "scimap's gates are usually log(1 + intensity). What do these cells hold?"
     )
+    units = "Raw intensities", "The same units as the gates"
+    answer = dialogs.ask(parent, question, *units) if "gates" in tables else units[0]
+    if not tables or not answer:
+        return None
+    return read_scimap_gates(**tables, log1p=answer == units[0])
