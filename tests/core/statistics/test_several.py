@@ -2,7 +2,20 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from napari_cn.core.statistics.several import compare_all, kruskal_wallis
+from napari_cn.core.statistics.several import compare_all
+
+
+def kruskal_wallis(*groups):
+    """The test with every subject in one group."""
+    which = np.repeat(range(len(groups)), [len(group) for group in groups])
+    values = np.full((len(which), len(groups)), np.nan)
+    values[range(len(which)), which] = np.concatenate(groups)
+    return compare_all(values)
+
+
+def test_three_groups_that_do_not_overlap():
+    found = kruskal_wallis(*np.arange(1.0, 10).reshape(3, 3))
+    assert (found.statistic, found.p) == pytest.approx((7.2, 0.027324), abs=1e-6)
 
 
 @pytest.mark.parametrize("seed", range(8))

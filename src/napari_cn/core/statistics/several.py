@@ -23,19 +23,6 @@ class Overall(NamedTuple):
     p_trend: float = math.nan
 
 
-def kruskal_wallis(*groups: Floats) -> Overall:
-    """The test of independent groups, corrected for ties.
-
-    >>> found = kruskal_wallis(*np.arange(1.0, 10).reshape(3, 3))
-    >>> round(found.statistic, 6), round(found.p, 6)
-    (7.2, 0.027324)
-    """
-    which = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
-    values = np.full((len(which), len(groups)), np.nan)
-    values[np.arange(len(which)), which] = np.concatenate(groups)
-    return compare_all(values)
-
-
 def compare_all(values: Floats) -> Overall:
     """Test (subjects, groups) values, NaN where a subject is not in a group.
 
