@@ -41,7 +41,7 @@ class Feature:
     prepare: Callable[[Any], object] = lambda w: None
     project: str | None = "study"
     slow: bool = False
-    """Whether the large input takes minutes, and so goes through the dock alone."""
+    """Whether it takes so long that the large input goes through the dock alone."""
 
 
 def _tab(index: int, w: Any) -> None:
@@ -119,7 +119,11 @@ FEATURES = {
         lambda w: w.press("Show heatmap"),
     ),
     "sweep": Feature(
-        lambda cn, p: cn.sweep_cns(p), "sweep study", CNS, lambda w: w.press("Sweep")
+        lambda cn, p: cn.sweep_cns(p),
+        "sweep study",
+        CNS,
+        lambda w: w.press("Sweep"),
+        slow=True,
     ),
     "abundance": Feature(
         lambda cn, p: cn.abundance(p, "CN"),
