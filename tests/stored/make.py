@@ -81,7 +81,7 @@ def write_tables(project, folder):
     folder.mkdir()
     cn.export_cells(project, folder / "cells.csv")
     for result in results_of(project):
-        for name, plot in result.plots.items():
+        for name in result.plots:
             if name != "map":
                 result.export(folder / f"{type(result).__name__} {name}.csv", name)
 
