@@ -31,7 +31,7 @@ class Window:
         self._jobs: list[job.Job] = []
         self._errors: list[BaseException] = []
         # A refusal must fail the benchmark, and not pass for a quick run.
-        job.EXPECTED = ()
+        job.explained = lambda error: self._errors.append(error) or str(error)
         sys.excepthook = lambda _, error, __: self._errors.append(error)
         self.restart_clock()
         self.do(lambda: None)
