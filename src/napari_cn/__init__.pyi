@@ -78,3 +78,4 @@ from .viewer.gating.shapes import outlines_from as outlines_from
 from .viewer.overlay import color_by as color_by
 from .viewer.regions import add_regions as add_regions
 from .viewer.session import add_cells as add_cells
+from .viewer.session import show_channels as show_channels

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import tifffile
-from pictured import write_study
+from pictured import SHAPE, write_ome, write_study
 
 import napari_cn as cn
 from napari_cn.viewer.cell_shapes import OUTLINES, SHAPES
@@ -147,3 +147,37 @@ def test_a_pyramids_colors_reach_the_screen(study, viewer):
         screen = viewer.screenshot(flash=False)
     middle = screen[screen.shape[0] // 2, screen.shape[1] // 2]
     np.testing.assert_allclose(middle, session.layer.face_color[-1] * 255, atol=2)
+
+
+def test_a_large_panel_gets_layers_for_the_chosen_channels(
+    study, viewer_model, tmp_path
+):
+    project, session, layers = study(), Session.of(viewer_model), viewer_model.layers
+    names = [*(f"M{i}" for i in range(12)), "DAPI"]
+    for gain, image in enumerate("ab", 1):
+        pixels = (
+            gain
+            * np.arange(13, dtype=np.uint16)[:, None, None]
+            * np.ones(SHAPE, np.uint16)
+        )
+        cn.attach_images(project, {image: write_ome(tmp_path / "x.tif", pixels, names)})
+    session.open(project, "a")
+    assert [layer.name for layer in layers][:-3] == ["M0", "M1", "M2", "DAPI"]
+
+    cn.show_channels(viewer_model, ["M9", "M1", "M5"])
+    assert [layer.name for layer in layers] == ["M1", "M5", "M9", SHAPES, OUTLINES, "a"]
+    assert layers["M9"].visible
+    assert layers.selection.active is session.layer
+    kept = layers["M9"]
+    layers.remove("M1")
+    session.open(project, "b")
+    assert [name for name, has in session.channels.items() if has] == ["M5", "M9"]
+    assert layers["M9"] is kept
+    assert values_at_cells(kept, session.layer).tolist() == [18] * len(
+        session.layer.data
+    )
+
+    cn.show_channels(viewer_model)
+    assert [np.asarray(x.data).max() for x in layers[:-3]] == list(range(0, 26, 2))
+    with pytest.raises(cn.InputError, match="no channel 'CD8'"):
+        cn.show_channels(viewer_model, "CD8")

@@ -1,6 +1,6 @@
 """The project that a viewer shows. All docks of the viewer share it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 from weakref import finalize, proxy
@@ -22,11 +22,13 @@ from napari_cn.data.layer import (
 from napari_cn.data.memory import MemorySource, with_results
 from napari_cn.data.project.project import Project
 from napari_cn.data.run import Run
+from napari_cn.errors import InputError
 from napari_cn.runner import Runner
+from napari_cn.settings import listed
 from napari_cn.viewer.cell_shapes import follow_points
 from napari_cn.viewer.layers import LayerData, name_the_image, points_layer
 from napari_cn.viewer.overlay import color_by, overlay_of
-from napari_cn.viewer.pixels import Looks, with_pixels
+from napari_cn.viewer.pixels import CHANNELS, Looks, channel_layers, with_pixels
 
 IMAGE_KEY = "napari-cn image"
 """In the metadata of every layer that shows part of a project's image: its name."""
@@ -40,6 +42,13 @@ def add_cells(viewer: Any, cells: MemorySource, name: str = "cells") -> Any:
     return Session.of(viewer).viewer.add_points(points, **options)
 
 
+def show_channels(viewer: Any, names: str | Iterable[str] | None = None) -> None:
+    """Give these channels of a project's open image a layer, and no others; by default all."""
+    session = Session.of(viewer)
+    chosen = listed(names, str)
+    session.show_channels(session.channels if chosen is None else chosen)
+
+
 def image_layers(project: Project, image: str) -> list[LayerData]:
     """The layers of one image, bottom to top. Any thread may build them."""
     typed = "cell_type" in project.columns
@@ -47,8 +56,8 @@ def image_layers(project: Project, image: str) -> list[LayerData]:
     points = points_layer(project.read([image]), image, colors)
     layers = with_pixels(project, image, points)
     layers[-1][1]["metadata"][METADATA_KEY].project = project.path
-    for _, options, _ in layers:
-        options.setdefault("metadata", {})[IMAGE_KEY] = image
+    for _, options, _ in (*layers, *points[1]["metadata"].get(CHANNELS, {}).values()):
+        options["metadata"][IMAGE_KEY] = image
     return layers
 
 
@@ -98,6 +107,13 @@ class Session:
         return None if self.layer is None else self.layer.metadata[IMAGE_KEY]
 
     @property
+    def channels(self) -> dict[str, bool]:
+        """Every channel of the open image, and whether it has a layer."""
+        names = () if self.layer is None else self.layer.metadata.get(CHANNELS, ())
+        present = channel_layers(self._own_layers())
+        return {name: name in present for name in names}
+
+    @property
     def unsaved(self) -> set[str]:
         """The analyses whose results on the open image are not in the project."""
         return set() if self.layer is None else state_of(self.layer).unsaved
@@ -125,6 +141,11 @@ class Session:
         if cells is not None:
             self._adopt(cells, before)
             self.viewer.reset_view()
+
+    def show_channels(self, names: Iterable[str]) -> None:
+        if self.layer is None:
+            raise InputError("Open an image of a project first.")
+        self._looks.choose(self.viewer, self._own_layers(), self.layer, list(names))
 
     def saving(self, layer: Any) -> Callable[[Runner], None]:
         """The work that stores a layer's unsaved results, for any thread.
@@ -160,6 +181,11 @@ class Session:
                 self.open(self.project, self.image)
         self.runs_changed.emit()
 
+    def _own_layers(self) -> list[Any]:
+        return [
+            x for x in self.viewer.layers if x.metadata.get(IMAGE_KEY) == self.image
+        ]
+
     def _take_results(self, options: dict[str, Any]) -> None:
         layer, state = self.layer, state_of(self.layer)
         current = self.project.runs if self.project else {}
@@ -187,8 +213,7 @@ class Session:
             self._set_project(Project(path))
         self.layer, state = layer, state_of(layer)
         layer.events.data.connect(lambda _: setattr(state, "edited", True))
-        own = [x for x in self.viewer.layers if x.metadata.get(IMAGE_KEY) == self.image]
-        follow_points(layer, own)
+        follow_points(layer, self._own_layers())
         if before is None:
             shown = next((name for name in (CLASS, CN) if name in layer.features), None)
             color_by(layer, shown)

@@ -62,6 +62,9 @@ def test_attaching_asks_for_what_is_missing_or_wrong(
     )
     assert dock.job.status.value == "Attached files to 2 images."
     assert (dock.session.image, dock.viewer.layers[0].name) == ("b", "DAPI")
+    for first in ("CD8", "DAPI"):
+        choose(dock.channels_button.native.menu(), "DAPI")
+        assert dock.viewer.layers[0].name == first
 
 
 def test_exporting_asks_about_a_trial(

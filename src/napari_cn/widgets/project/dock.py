@@ -1,6 +1,7 @@
 """The Project dock: create or open a project, and step through its images."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from magicgui.widgets import LineEdit
@@ -67,9 +68,13 @@ class ProjectDock(Dock):
         self.actions = row(
             self.new_button, self.open_button, self.add_button, self.export_button
         )
-        self.body.extend(
-            [self.actions, self.heading, self.search, holding(self.images)]
+        self.channels_button, menu = menu_button(
+            "Channels", "Choose the channels that have a layer."
         )
+        menu.setStyleSheet("QMenu { menu-scrollable: 1; }")
+        menu.aboutToShow.connect(lambda: self._offer_channels(menu))
+        above = row(self.search, self.channels_button)
+        self.body.extend([self.actions, self.heading, above, holding(self.images)])
         self._to_types = self.next_step("Phenotype", "Go on to give the cells types.")
         self._to_cns = self.next_step(
             "Cellular neighborhoods", "Go on to find neighborhoods."
@@ -171,7 +176,17 @@ class ProjectDock(Dock):
         self._to_types.visible, self._to_cns.visible = not typed, typed
         self._mark_image()
 
+    def _offer_channels(self, menu: Any) -> None:
+        menu.clear()
+        channels, show = self.session.channels, self.session.show_channels
+        present = {name for name in channels if channels[name]}
+        for name in channels:
+            entry = self.add_action(menu, name, partial(show, present ^ {name}))
+            entry.setCheckable(True)
+            entry.setChecked(name in present)
+
     def _mark_image(self) -> None:
+        self.channels_button.visible = len(self.session.channels) > 1
         self.images.mark(self.session.image)
         self.previous.enabled = self.next.enabled = self.session.project is not None
 
