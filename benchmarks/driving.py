@@ -10,9 +10,6 @@ import napari
 from qtpy.QtCore import QEventLoop, QTimer
 from qtpy.QtWidgets import QAbstractButton, QDialog, QMenu
 
-from napari_cn.widgets.parts import dialogs, job
-from napari_cn.widgets.parts.dock import open_dock
-
 _BEAT = 0.01
 _QUIET = 0.25
 """Seconds without work or a late beat, after which the docks' timers have run out."""
@@ -28,7 +25,7 @@ class Window:
         self.viewer = napari.Viewer()
         self.viewer.window.resize(1366, 740)
         self.dock: Any = None
-        self._jobs: list[job.Job] = []
+        self._jobs: list[Any] = []
         self._errors: list[BaseException] = []
         # A refusal must fail the benchmark, and not pass for a quick run.
         job.explained = lambda error: self._errors.append(error) or str(error)
@@ -41,13 +38,19 @@ class Window:
 
     def open(self, name: str) -> "Window":
         def show() -> None:
-            self.dock = open_dock(self.viewer, name)
+            # Not imported before, so that the first dock pays for it as a user's does.
+            from napari_cn.widgets.parts import dock, job
+
+            job.EXPECTED = ()  # a refusal must not pass for a quick run
+            self.dock = dock.open_dock(self.viewer, name)
             self._jobs.append(self.dock.job)
 
         return self.do(show)
 
     def answer(self, **answers: str) -> "Window":
         """Say what the functions of `dialogs` with these names will return."""
+        from napari_cn.widgets.parts import dialogs
+
         for name, text in answers.items():
             value = text if name == "ask" else Path(text).absolute()
             value = [value] if name == "files_to_open" else value

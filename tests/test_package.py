@@ -42,3 +42,18 @@ def test_the_installed_manifest_is_the_one_at_the_root_and_all_of_it_imports(qap
     root = PluginManifest.from_file(Path(__file__).parents[1] / "napari.yaml")
     assert installed.contributions == root.contributions
     installed.validate_imports()
+
+
+def test_the_docks_open_without_matplotlib():
+    docks = [
+        "project",
+        "phenotype",
+        "neighborhoods",
+        "groups",
+        "proximity",
+        "networks",
+        "scans",
+    ]
+    modules = ", ".join(f"napari_cn.widgets.{name}.dock" for name in docks)
+    code = f"import sys, {modules}; sys.exit('matplotlib' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

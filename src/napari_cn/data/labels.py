@@ -92,6 +92,8 @@ def count_labels(values: Any) -> dict[str, int]:
 
 def can_label(values: pd.Series) -> bool:
     """Whether a column holds few enough names or whole numbers to be labels."""
+    if values.dtype == bool:
+        return len(values) > 0
     head = values.iloc[: 20 * MAX_LABELS]
     if pd.api.types.is_float_dtype(head) and (head.dropna() % 1 != 0).any():
         return False

@@ -23,7 +23,7 @@ _START = (GAMMA + (1 - GAMMA) / 4) / ALPHA
 """At r = x times this, a few landmarks are in use."""
 _TOLERANCE, _MOST_STEPS = 1e-6, 150
 _ARMIJO, _SHRINK = 1e-4, 0.25
-_NUMBERS_PER_BATCH = 1 << 19
+_NUMBERS_PER_BATCH = 1 << 21
 
 
 @dataclass

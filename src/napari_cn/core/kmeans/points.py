@@ -7,13 +7,15 @@ same bits in any order of summation, and so on any number of threads.
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from napari_cn.core.arrays import Integers
+
+if TYPE_CHECKING:
+    from scipy.sparse import csc_array
 
 Floats = NDArray[np.floating]
 
@@ -152,9 +154,11 @@ def lowest(scores: Floats) -> Integers:
     return (is_lowest.view(np.uint8) * indices).max(axis=-2)
 
 
-def membership(labels: Integers, weights: Floats, k: int) -> sparse.csc_array:
+def membership(labels: Integers, weights: Floats, k: int) -> "csc_array":
     """A (k, n) matrix whose column i holds `weights[i]` in the rows `labels[i]`."""
+    from scipy.sparse import csc_array
+
     n, each = labels.shape
     starts = np.arange(0, n * each + 1, each, dtype=np.int32)
     entries = (weights.ravel(), labels.astype(np.int32).ravel(), starts)
-    return sparse.csc_array(entries, shape=(k, n))
+    return csc_array(entries, shape=(k, n))

@@ -2,7 +2,6 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import xlogy
 
 from napari_cn.core.kmeans.points import membership
 
@@ -36,7 +35,7 @@ def diversity(counts: NDArray[np.number]) -> NDArray[np.float64]:
     for rows in row_blocks(counts):
         block = counts[rows]
         totals = np.einsum("ij->i", block, dtype=np.float64)
-        spread = xlogy(totals, totals) - np.einsum("ij->i", _x_log_x(block))
+        spread = _x_log_x(totals) - np.einsum("ij->i", _x_log_x(block))
         entropy[rows] = spread / np.where(totals > 0, totals, np.nan)
     entropy /= np.log(max(counts.shape[1], 2))
     return entropy.clip(0, 1, out=entropy)
@@ -71,6 +70,6 @@ def _divisors(values: NDArray[np.float64]) -> NDArray[np.float64]:
 
 def _x_log_x(values: NDArray[np.number]) -> NDArray[np.float64]:
     if values.dtype.kind == "f" or values.max() > values.size:
-        return xlogy(values, values, dtype=np.float64)
-    possible = np.arange(int(values.max()) + 1)
-    return xlogy(possible, possible).take(values.astype(np.intp))
+        return values * np.log(np.where(values > 0, values, 1), dtype=np.float64)
+    possible = np.arange(int(values.max()) + 1.0)
+    return _x_log_x(possible).take(values.astype(np.intp))

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import OptimizeResult, minimize
 from scipy.special import expit
 
 from napari_cn.core.arrays import Floats
@@ -91,9 +91,9 @@ class FactorFit:
             active / np.outer(self._scales, self._scales), weights, self.rank
         )
 
-    def _minimize(
-        self, problem: "Objective", start: Floats, ftol: float
-    ) -> OptimizeResult:
+    def _minimize(self, problem: "Objective", start: Floats, ftol: float) -> Any:
+        from scipy.optimize import minimize
+
         return minimize(
             problem,
             start,

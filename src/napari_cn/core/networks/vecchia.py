@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.spatial import KDTree
 
 from napari_cn.core.arrays import Floats, Indices
@@ -163,6 +162,8 @@ def fit_process(
     The conditioning sets are found anew whenever the ranges have changed their
     proportions. Raises `FloatingPointError` where the likelihood is not a number.
     """
+    from scipy.optimize import minimize
+
     extents = np.ptp(points, axis=0)
     bounds = np.log([_RATIOS, *np.outer(extents, _RANGES)])
     logs = np.log([ratio, *ranges]).clip(*bounds.T)

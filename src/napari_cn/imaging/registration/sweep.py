@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import fft, optimize
+from scipy import fft
 
 from napari_cn.imaging import transforms
 from napari_cn.imaging.extra import cv2
@@ -59,6 +59,8 @@ def guess(fixed: NDArray, moving: NDArray, degrees: float = 0) -> tuple[Matrix, 
 def polished(fixed: NDArray, moving: NDArray, matrix: Matrix) -> Matrix:
     """The similarity near `matrix` at which the whole images correlate best."""
     fixed, moving = texture(fixed, 1.5, 6), texture(moving, 1.5, 6)
+    from scipy.optimize import minimize
+
     center = complex(*fixed.shape[::-1]) / 2
 
     def nudged(by: NDArray) -> Matrix:
@@ -72,9 +74,7 @@ def polished(fixed: NDArray, moving: NDArray, matrix: Matrix) -> Matrix:
         return -float((transforms.warp(moving, nudged(by), fixed.shape) * fixed).sum())
 
     options = {"initial_simplex": 2 * np.eye(5, 4, -1), "xatol": 0.05, "fatol": np.inf}
-    return nudged(
-        optimize.minimize(cost, np.zeros(4), method="Nelder-Mead", options=options).x
-    )
+    return nudged(minimize(cost, np.zeros(4), method="Nelder-Mead", options=options).x)
 
 
 def _grid(most: float, spacing: float) -> NDArray[np.floating]:

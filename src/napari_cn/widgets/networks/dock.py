@@ -2,7 +2,7 @@
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from magicgui.widgets import CheckBox, Label
 
@@ -14,6 +14,7 @@ from napari_cn.data.writers.csv import write_csv
 from napari_cn.errors import InputError
 from napari_cn.settings import about
 from napari_cn.viewer.overlay import color_by, overlay_changed, overlay_of
+from napari_cn.widgets.networks.panel import NetworkPanel
 from napari_cn.widgets.parts import dialogs
 from napari_cn.widgets.parts.analysis_dock import AnalysisDock
 from napari_cn.widgets.parts.checklist import Checklist
@@ -28,9 +29,6 @@ from napari_cn.widgets.parts.controls import (
 from napari_cn.widgets.parts.dialogs import TABLES
 from napari_cn.widgets.parts.form import Form
 from napari_cn.widgets.parts.legend import Legend
-
-if TYPE_CHECKING:
-    from napari_cn.widgets.networks.panel import NetworkPanel
 
 _ABOUT = about(NetworkSettings)
 _CHOICES: dict[str, list[tuple[str, Any]]] = {
@@ -106,8 +104,7 @@ class NetworkDock(AnalysisDock):
         self.job.done(f"{result.caption}.")
         self.show_panel()
 
-    def make_panel(self) -> "NetworkPanel":
-        from napari_cn.widgets.networks.panel import NetworkPanel
+    def make_panel(self) -> NetworkPanel:
 
         return NetworkPanel(self.viewer)
 

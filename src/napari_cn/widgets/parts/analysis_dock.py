@@ -27,7 +27,9 @@ from napari_cn.widgets.parts.controls import (
     row,
 )
 from napari_cn.widgets.parts.dock import Dock
+from napari_cn.widgets.parts.figure import load_matplotlib
 from napari_cn.widgets.parts.legend import toggle_label
+from napari_cn.widgets.parts.panel import ResultPanel
 from napari_cn.widgets.parts.scope import Scope
 
 
@@ -110,8 +112,6 @@ class AnalysisDock(Dock):
         """Set the controls as they were for a run that has come into scope."""
 
     def make_panel(self) -> Any:
-        from napari_cn.widgets.parts.panel import ResultPanel
-
         return ResultPanel(self.viewer, self.result_type.title)
 
     def show_result(self, result: Any) -> None:
@@ -165,6 +165,11 @@ class AnalysisDock(Dock):
         if replaces and replaced and not unsaved.may_drop(self.session, self.native):
             return
 
+        def attempt(runner: Runner) -> Any:
+            value = task(source, runner)
+            load_matplotlib()
+            return value
+
         def finish(value: Any) -> None:
             if not self._closed:
                 self.scope.give_back(source)
@@ -172,9 +177,7 @@ class AnalysisDock(Dock):
 
         with self.job.reporting():
             source = self.scope.take()
-            self.job.start(
-                lambda runner: task(source, runner), finish, self.scope.workers.value
-            )
+            self.job.start(attempt, finish, self.scope.workers.value)
 
     def show_panel(self) -> None:
         if (result := self.result) is not None:

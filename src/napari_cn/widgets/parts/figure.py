@@ -1,17 +1,16 @@
 """A matplotlib figure in a dock: in napari's colors, scaled to fit, and clickable."""
 
 from collections.abc import Callable
-from typing import Any
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-from matplotlib.backend_bases import MouseEvent
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.figure import Figure
 from napari.utils.theme import get_theme
 from qtpy.QtCore import QRectF, QSize, Qt, Signal
 from qtpy.QtGui import QImage, QPainter
 from qtpy.QtWidgets import QFrame, QScrollArea, QWidget
 
-from napari_cn.plots.style import themed
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _DPI = 170
 _SMALLEST, _LARGEST = 64, 115  # screen pixels per inch
@@ -21,6 +20,12 @@ def theme_colors(viewer: Any) -> tuple[str, str]:
     """The text and background colors of the viewer's theme."""
     theme = get_theme(viewer.theme)
     return theme.text.as_hex(), theme.background.as_hex()
+
+
+def load_matplotlib() -> None:
+    """Spare the first figure a pause, by calling this off the GUI thread beforehand."""
+    for module in ("napari_cn.plots.style", "matplotlib.backends.backend_agg"):
+        import_module(module)
 
 
 class FigureView(QScrollArea):
@@ -44,7 +49,7 @@ class FigureView(QScrollArea):
     def sizeHint(self) -> QSize:
         return QSize(700, 300)
 
-    def draw(self, draw: Callable[[], Figure]) -> None:
+    def draw(self, draw: Callable[[], "Figure"]) -> None:
         """Show `draw()`, and call it again when the theme changes."""
         self._draw = draw
         self._redraw()
@@ -56,6 +61,10 @@ class FigureView(QScrollArea):
     def _redraw(self, *_: object) -> None:
         if self._draw is None:
             return
+        from matplotlib.backends.backend_agg import FigureCanvasAgg
+
+        from napari_cn.plots.style import themed
+
         with themed(*theme_colors(self._viewer)):
             figure = self.figure = self._draw()
             figure.set_dpi(min(_DPI, 8000 / max(figure.get_size_inches())))
@@ -76,6 +85,8 @@ class FigureView(QScrollArea):
             self._picture.resize(int(width * ppi), int(height * ppi))
 
     def _on_click(self, across: float, down: float) -> None:
+        from matplotlib.backend_bases import MouseEvent
+
         if self.figure is not None:
             x, y = self.figure.transFigure.transform((across, 1 - down))
             self.clicked.emit(

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike, NDArray
 
 from napari_cn.core.arrays import Floats
@@ -45,6 +44,8 @@ class Axis:
     def ticks(self, gap: float) -> list[float]:
         """Round values whose places are at least `gap` apart, the roundest first."""
         low, high = self._values([0, 1])
+        from matplotlib.ticker import MaxNLocator
+
         even = [*map(float, MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(low, high))]
         powers = []
         if self.cofactor is not None:

@@ -36,6 +36,8 @@ from napari_cn.widgets.parts.controls import (
     tip,
 )
 from napari_cn.widgets.parts.dock import Dock
+from napari_cn.widgets.parts.figure import load_matplotlib
+from napari_cn.widgets.parts.panel import ResultPanel
 from napari_cn.widgets.parts.unsaved import may_drop
 from napari_cn.widgets.scans.align import AlignPage
 from napari_cn.widgets.scans.bench import NO_SCANS, Bench
@@ -158,6 +160,7 @@ class ScansDock(Dock):
             if failure and MeasuredScans.analysis not in Project(folder).runs:
                 raise failure
             result = MeasuredScans.of(Project(folder))
+            load_matplotlib()
             return result, failure, image_layers(result.project, result.run.images[0])
 
         def show(outcome: Any) -> None:
@@ -278,7 +281,6 @@ class ScansDock(Dock):
         failure: ImagesFailed | None,
         layers: list[LayerData],
     ) -> None:
-        from napari_cn.widgets.parts.panel import ResultPanel
 
         self.bench.unsaved = False
         self.bench.take_slide(None)
