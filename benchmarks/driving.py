@@ -27,7 +27,6 @@ class Window:
         self.dock: Any = None
         self._jobs: list[Any] = []
         self._errors: list[BaseException] = []
-        # A refusal must fail the benchmark, and not pass for a quick run.
         job.explained = lambda error: self._errors.append(error) or str(error)
         sys.excepthook = lambda _, error, __: self._errors.append(error)
         self.restart_clock()
