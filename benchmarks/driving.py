@@ -27,7 +27,6 @@ class Window:
         self.dock: Any = None
         self._jobs: list[Any] = []
         self._errors: list[BaseException] = []
-        job.explained = lambda error: self._errors.append(error) or str(error)
         sys.excepthook = lambda _, error, __: self._errors.append(error)
         self.restart_clock()
         self.do(lambda: None)
@@ -40,7 +39,8 @@ class Window:
             # Not imported before, so that the first dock pays for it as a user's does.
             from napari_cn.widgets.parts import dock, job
 
-            job.EXPECTED = ()  # a refusal must not pass for a quick run
+            # A refusal must fail the benchmark, and not pass for a quick run.
+            job.explained = lambda error: self._errors.append(error) or str(error)
             self.dock = dock.open_dock(self.viewer, name)
             self._jobs.append(self.dock.job)
 
