@@ -75,9 +75,9 @@ def test_cns_are_the_default_and_go_by_their_names(cells):
         pd.testing.assert_frame_equal(
             cn.compare_groups(cells, **same).table, result.table
         )
-    assert "Tumor in CN 1" in set(
-        cn.compare_groups(cells, within="CN").table["feature"]
-    )
+    titles = cn.compare_groups(cells, within="CN").titles
+    assert titles["Tumor in CN 1"] == "Tumor in CN 1"
+    assert titles["Tumor in CN 2"] == "Tumor in 2: Edge"
     with pytest.raises(cn.InputError, match="within='CN'"):
         cn.compare_groups(cells, "CN", labels="cell_type")
 

@@ -11,6 +11,7 @@ from napari_cn.analysis.abundance.counting import count_table, take_census, with
 from napari_cn.analysis.abundance.result import Abundance, sheet_of
 from napari_cn.analysis.abundance.settings import AbundanceSettings as Settings
 from napari_cn.analysis.abundance.settings import Measure
+from napari_cn.analysis.neighborhoods.columns import CN
 from napari_cn.analysis.result import record
 from napari_cn.data.run import Run
 from napari_cn.data.source import Source
@@ -95,7 +96,7 @@ def counting_run(
         table = with_areas(table, census, source.images, runner)
     if settings.measure == "density":
         _refuse_without_area(table)
-    owner = source.owner(settings.labels)
+    owner = source.owner(CN)
     return record(
         analysis,
         settings,
@@ -106,7 +107,7 @@ def counting_run(
             "of_images": len(source.images),
             "whole": census.whole,
             "colors": source.colors(settings.labels),
-            "version": owner and owner.columns[settings.labels],
+            "cn_version": owner and owner.columns[CN],
             "sheet": sheet_of(source, list(census.opened), settings, measure_areas),
         },
         tables={"counts": table},

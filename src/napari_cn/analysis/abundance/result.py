@@ -1,6 +1,6 @@
 """Counts as a result: tables by image and patient, and stacked bars."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -82,14 +82,12 @@ class Counted(Result[S]):
     @property
     def titles(self) -> dict[str, str]:
         """How each feature is called in figures: a CN has its name, if it has one."""
-        settings = self.settings
-        names = self._names(settings.labels)
         table = self._counts.drop_duplicates("feature")
-        return {
-            feature: names.get(label, called(settings.labels, label))
-            + feature.removeprefix(label)
-            for feature, label in table[["feature", "population"]].to_numpy()
-        }
+        titles = self._called(self.settings.labels, table["population"])
+        if within := self.settings.within:
+            regions = self._called(within, table["within"])
+            titles = [f"{a} in {b}" for a, b in zip(titles, regions, strict=True)]
+        return dict(zip(table["feature"], titles, strict=True))
 
     @property
     def notes(self) -> list[str]:
@@ -162,13 +160,13 @@ class Counted(Result[S]):
             ((g.column, "True") for g in gates if g.name == label), (column, label)
         )
 
-    def _names(self, column: str) -> dict[str, str]:
-        run = self.source.owner(column)
-        if column != CN or not run or run.columns[CN] != self.run.details["version"]:
-            return {}
-        return dict(
-            zip(run.colors[CN], Neighborhoods(self.source, run).legend(), strict=False)
-        )
+    def _called(self, column: str, labels: Iterable[str]) -> list[str]:
+        """Labels as figures call them: CNs by the names that they have now."""
+        run, names = self.source.owner(column), {}
+        if column == CN and run and run.columns[CN] == self.run.details["cn_version"]:
+            legend = Neighborhoods(self.source, run).legend()
+            names = dict(zip(run.colors[CN], legend, strict=False))
+        return [names.get(label, called(column, label)) for label in labels]
 
     def _counting_methods(self) -> str:
         settings, what = self.settings, self.what
@@ -275,24 +273,21 @@ class Abundance(Counted[AbundanceSettings]):
         percent = settings.measure == "fraction"
         if settings.gates:
             return population_dots(values.rename(columns=titles), self.what, percent)
-        what, names = self.what, self._names(settings.labels)
+        what = self.what
         if settings.within:
             values, what = self._by_region(values), f"{what}, mean of {unit}s"
-        colors = self.run.details["colors"]
-        legend = {
-            names.get(n, called(settings.labels, n)): colors.get(n, NO_LABEL)
-            for n in values
-        }
+        colors = [self.run.details["colors"].get(label, NO_LABEL) for label in values]
+        legend = dict(zip(self._called(settings.labels, values), colors, strict=True))
         return stacked_bars(values, legend, what, percent)
 
     def _by_region(self, values: pd.DataFrame) -> pd.DataFrame:
         """Each group's mean, with a row per region and a column per population."""
         keys = self._counts.drop_duplicates("feature")
-        regions = keys["within"].map(partial(called, self.settings.within or ""))
+        regions = self._called(self.settings.within or "", keys["within"].unique())
         means = values.groupby(level=0, observed=True, dropna=False).mean()
         names = list(keys["population"].unique())
         cube = means.to_numpy().reshape(len(means), len(names), -1).transpose(0, 2, 1)
-        index = pd.MultiIndex.from_product([means.index, regions.unique()])
+        index = pd.MultiIndex.from_product([means.index, regions])
         return pd.DataFrame(cube.reshape(-1, len(names)), index, names)
 
     def overview(self) -> pd.DataFrame:
