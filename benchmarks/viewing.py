@@ -1,8 +1,6 @@
 """Overlays and docks in a real viewer. It needs a display: use xvfb-run."""
 
-import time
 from collections.abc import Callable
-from typing import Any
 
 from harness import compare, main, measure
 from projects import study
@@ -32,34 +30,19 @@ def overlay() -> None:
 
 def docks() -> None:
     """How long the window stands still at a stretch, on a project of 2,000 images."""
-    import napari
-    from qtpy.QtWidgets import QApplication
+    from driving import Window
 
-    import napari_cn as cn
-    from napari_cn.widgets.parts.dock import open_dock
-
-    def report(what: str, action: Callable[[], Any], dock: Any = None) -> Any:
-        start = last = time.perf_counter()
-        value, pauses = action(), []
-        while not pauses or (dock is not None and dock.job.busy):
-            QApplication.processEvents()
-            pauses.append(time.perf_counter() - last)
-            time.sleep(0.005)
-            last = time.perf_counter()
-        print(f"| {what} | {last - start:.2f} s | {max(pauses):.2f} s |", flush=True)
-        return value
-
-    project, viewer = cn.Project(study(2000, 1000)), napari.Viewer()
-    QApplication.processEvents()
-    browser = report("Open the first dock", lambda: open_dock(viewer, "Project"))
-    report("Open the project", lambda: browser.open_project(project), browser)
-    dock = report(
-        "Open a second dock", lambda: open_dock(viewer, "Cellular neighborhoods")
-    )
-    report("Search the images", lambda: browser.images.search("slide 1"))
-    report("Run", dock.run, dock)
-    report("Next image", lambda: browser.step(1), browser)
-    viewer.close()
+    window = Window().open("Project").answer(folder=str(study(2000, 1000)))
+    for what, act in {
+        "Open the project": lambda: window.press("Open…"),
+        "Next image": lambda: window.press("Next ›"),
+        "Open a second dock": lambda: window.open("Cellular neighborhoods"),
+        "Run": lambda: window.press("Run"),
+    }.items():
+        window.restart_clock()
+        act()
+        print(f"| {what} | {window.seconds:.2f} s | {window.pause:.2f} s |", flush=True)
+    window.viewer.close()
 
 
 if __name__ == "__main__":

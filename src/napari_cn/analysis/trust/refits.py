@@ -1,6 +1,7 @@
 """Fitting again and again on a bounded pool of windows, drawn in one pass."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
@@ -17,7 +18,7 @@ from napari_cn.core.neighborhoods.centers import Centers, possible_cns
 from napari_cn.core.neighborhoods.sampling import draw, quotas
 from napari_cn.core.trust import crossing
 from napari_cn.runner import cores
-from napari_cn.threads import Threads
+from napari_cn.threads import Threads, ahead
 
 POOL = 500_000
 """The most windows that are held."""
@@ -76,11 +77,12 @@ class Pool:
     def fit_all(self, refits: Sequence[Refit], stage: str) -> dict[Refit, Centers]:
         """Do the fits side by side, since each is too small for several threads."""
         runner, fits = self.runner, list[Centers]()
-        threads = Threads(min(runner.workers, cores()), runner.check)
-        with threadpool_limits(1, "blas"):
-            while batch := refits[len(fits) : len(fits) + threads.count]:
+        at_once = min(runner.workers, cores())
+        runner.progress(stage, 0, len(refits))
+        with threadpool_limits(1, "blas"), ThreadPoolExecutor(at_once) as pool:
+            for centers in ahead(pool, self._fit, refits, 2 * at_once):
+                fits.append(centers)
                 runner.progress(stage, len(fits), len(refits))
-                fits += threads.map(self._fit, batch)
         return dict(zip(refits, fits, strict=True))
 
     def crossed(
@@ -95,6 +97,7 @@ class Pool:
         return np.cumsum(self._sizes) - self._sizes
 
     def _fit(self, refit: Refit) -> Centers:
+        self.runner.check()
         seed = self.settings.seed + refit.number
         rng = np.random.default_rng([seed, refit.kind == "resample"])
         images = np.arange(len(self._sizes))

@@ -92,11 +92,7 @@ class Job(Container):
 
     def write(self, text: str, warning: bool = False) -> None:
         """Add a line to the log."""
-        line = html.escape(text).replace("\n", "<br>")
-        self.log.appendHtml(f"<b>{line}</b>" if warning else f"<span>{line}</span>")
-        self.log.show()
-        if warning:
-            self._notes.append(text)
+        self._write([(text, warning)])
 
     def clear(self) -> None:
         """Forget what was said of earlier work."""
@@ -129,9 +125,20 @@ class Job(Container):
 
         return attempt
 
+    def _write(self, lines: list[tuple[str, bool]]) -> None:
+        blocks = []
+        for text, warning in lines:
+            line = html.escape(text).replace("\n", "<br>")
+            blocks.append(
+                f"<div><b>{line}</b></div>" if warning else f"<div>{line}</div>"
+            )
+        self.log.appendHtml("".join(blocks))
+        self.log.show()
+        self._notes += [text for text, warning in lines if warning]
+
     def _catch_up(self) -> None:
-        while self._lines:
-            self.write(*self._lines.popleft())
+        if self._lines:
+            self._write([self._lines.popleft() for _ in range(len(self._lines))])
         if self._reports:
             self._on_progress(*self._reports.pop())
 
