@@ -30,6 +30,13 @@ def test_the_workflow_becomes_a_tree(sheet):
     assert gates.thresholds == {"A": pytest.approx(np.e - 1)}
 
 
+@pytest.mark.parametrize("text", ["gates,markers\n1,A\n", ",markers,gates\n0,A,1\n"])
+def test_tables_as_people_save_them(sheet, text):
+    clean = cn.read_scimap_gates(sheet("markers,gates\nA,1\n"), sheet(WORKFLOW))
+    typed = cn.read_scimap_gates(sheet(text), sheet(WORKFLOW.replace("all,", "All,")))
+    assert typed.as_json() == clean.as_json()
+
+
 def test_each_image_column_is_an_override_and_others_take_the_median(sheet):
     gates = cn.read_scimap_gates(
         sheet("markers;a;b;c\nA;1,5;2,5;9\nB;;4;\n"), log1p=False
@@ -45,6 +52,7 @@ def test_each_image_column_is_an_override_and_others_take_the_median(sheet):
         ("gates", "markers,gates\nA,1\nA,2\n", "'A' twice"),
         ("gates", "markers,gates\nA,high\n", "row 2"),
         ("gates", "markers\nA\n", "no gates"),
+        ("gates", "markers,gates\nA,1\n,2\n", "Row 3 .* names no marker"),
         ("phenotypes", WORKFLOW.replace(",neg", ",low"), "row 3: 'low' under 'C'"),
         ("phenotypes", "markers,gates\nA,1\n", "not a phenotype workflow"),
     ],

@@ -103,7 +103,7 @@ def test_unregistered_sections_are_refused_in_3d_until_transformed(
     same(run(moved, transforms={2: back}), expected)
     same(run(moved, transforms={("image", "2"): np.array(back)[:2]}), expected)
     (path := tmp_path / "t.csv").write_text(
-        "Section;xx;xy;x0;yx;yy;y0\n2;0;1;0;-1;0;2000,0\n"
+        "Section;xx;xy;x0;yx;yy;y0\n2.0;0;1;0;-1;0;2000,0\n"
     )
     same(run(moved, transforms=path), expected)
 

@@ -63,12 +63,17 @@ def _thresholds(path: PathLike, log1p: bool) -> pd.DataFrame:
     sheet = read_sheet(path, expect=("markers?",))
     named = [c for c in sheet if simplified(c) in ("marker", "markers")]
     marker = (named or list(sheet))[0]
-    values = sheet.iloc[:, list(sheet).index(marker) + 1 :].apply(as_numbers)
+    after = list(sheet)[
+        list(sheet).index(marker) + 1 :
+    ]  # before it: pandas' row numbers
+    values = sheet[after or sheet.columns.drop(marker)].apply(as_numbers)
     if values.isna().all(axis=None):
         raise InputError(
             f"{str(path)!r} has no gates. It needs a column of markers, and then a "
             "column of numbers."
         )
+    if len(blank := sheet.index[sheet[marker] == ""]):
+        raise InputError(f"Row {blank[0]} of {str(path)!r} names no marker.")
     if len(twice := sheet[marker][sheet[marker].duplicated()]):
         raise InputError(f"{str(path)!r} lists {listing(twice)} twice. Keep one row.")
     if log1p and (largest := values.max(axis=None)) > _LARGEST_LOG:
@@ -92,7 +97,11 @@ def _workflow(path: PathLike) -> list[Gate]:
         parent, name = row.iloc[:2]
         try:
             gates.append(
-                Gate(name, _signs(row.iloc[2:]), None if parent == "all" else parent)
+                Gate(
+                    name,
+                    _signs(row.iloc[2:]),
+                    None if parent.lower() == "all" else parent,
+                )
             )
         except InputError as error:
             raise InputError(f"{str(path)!r}, row {number}: {error}") from error

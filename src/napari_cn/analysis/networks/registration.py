@@ -94,6 +94,7 @@ def _matrix(key: Any, given: Any) -> Floats:
 
 
 def _read(path: Any) -> dict[tuple[str, str], Floats]:
+    from napari_cn.data.readers.layout import name_of
     from napari_cn.data.readers.sheet import as_numbers, read_sheet
 
     sheet = read_sheet(path, ("section", *ENTRIES)).rename(columns=str.lower)
@@ -103,9 +104,8 @@ def _read(path: Any) -> dict[tuple[str, str], Floats]:
         )
     if sheet.empty:
         raise InputError("The table of transforms has no rows.")
-    keys = list(
-        zip(sheet.get("specimen", [""] * len(sheet)), sheet["section"], strict=True)
-    )
+    names = sheet.reindex(columns=["specimen", "section"], fill_value="").map(name_of)
+    keys = list(names.itertuples(index=False, name=None))
     if len(set(keys)) < len(keys):
         raise InputError(
             "The table of transforms lists a section twice. If they belong to different "
