@@ -1,5 +1,6 @@
 """The manual's code and the notebooks run, and its links lead somewhere."""
 
+import ast
 import re
 import runpy
 from argparse import ArgumentParser
@@ -78,3 +79,10 @@ def test_the_example_analysis_works_in_all_three_interfaces(
     assert dock.panel.result.table["spacing"].item() == pytest.approx(200**0.5)
     assert dock.panel.view.figure is not None
     dock.on_close()
+
+
+def test_the_scripts_for_screenshots_and_benchmarks_import_what_exists():
+    for script in (*ROOT.glob("docs/screenshots/*.py"), *ROOT.glob("benchmarks/*.py")):
+        for node in ast.walk(ast.parse(script.read_text("utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("napari_cn"):
+                exec(compile(ast.Module([node], []), script, "exec"), {})

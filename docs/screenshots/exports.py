@@ -4,7 +4,7 @@ from scipy import ndimage
 from skimage.segmentation import expand_labels
 
 import napari_cn as cn
-from napari_cn.viewer.pixels import SHAPES
+from napari_cn.viewer.cell_shapes import SHAPES
 from napari_cn.widgets.project.attaching import attach
 
 IMAGE, PIXEL = "P03-A", 0.5

@@ -18,7 +18,7 @@ from qtpy.QtCore import QLocale, Qt
 from qtpy.QtGui import QColor, QIcon, QPixmap
 from qtpy.QtWidgets import QComboBox, QMenu, QSizePolicy, QWidget
 
-_LABEL_WIDTH = 102  # pixels; a longer label takes room from its own row only
+_LABEL_WIDTH = 111  # pixels; a longer label takes room from its own row only
 
 
 def tip(text: str) -> str:
@@ -57,7 +57,6 @@ def decimal_box(
 ) -> FloatSpinBox:
     """A box for a number with a decimal point, by default with decimals that suit `low`."""
     box = FloatSpinBox(min=low, max=high, value=low, **options)
-    box.native.textFromValue = lambda value: f"{value:.10g}"  # no trailing zeros
     box.native.setDecimals(decimals or (1 if low >= 1 else 3))
     box.native.setLocale(QLocale.c())
     box.native.setKeyboardTracking(False)

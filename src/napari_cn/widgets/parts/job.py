@@ -10,6 +10,7 @@ from magicgui.widgets import Container
 from napari.qt.threading import create_worker
 from psygnal import Signal
 from qtpy.QtCore import QCoreApplication, QTimer
+from qtpy.QtGui import QTextCursor
 from qtpy.QtWidgets import QPlainTextEdit, QProgressBar
 
 from napari_cn.errors import Cancelled, ImagesFailed, InputError, explained
@@ -105,6 +106,7 @@ class Job(Container):
         more = f" ({len(self._notes) - 1} more in the log)" if self._notes[1:] else ""
         note = f" {self._notes[-1]}{more}" if self._notes else ""
         self.write(text)
+        self.log.moveCursor(QTextCursor.MoveOperation.End)
         self.status.say(_brief(text + note), warning=bool(note))
 
     @contextmanager
