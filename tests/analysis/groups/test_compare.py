@@ -146,3 +146,28 @@ def test_the_published_follicle_cn(shared_data):
     np.testing.assert_allclose(
         table["p"], stats.mannwhitneyu(shares.loc[1], shares.loc[2]).pvalue
     )
+
+
+@pytest.mark.parametrize("rules", [{"T": "CD3+"}, {"T": "CD3+", "B": "CD20+"}])
+def test_cells_in_no_gate_count_toward_the_total(stained, rules):
+    cn.gate(stained, cn.Gates([cn.Gate(name, rule) for name, rule in rules.items()]))
+    table = stained.table
+    expected = (table["phenotype"] == "T").groupby(table["image"], observed=True).mean()
+    result = cn.compare_groups(stained, "phenotype")
+    assert result.what == "Share of all cells"
+    assert sorted(result.comparison.values["T"]) == pytest.approx(sorted(expected))
+
+    niche = table[table["planted niche"] == "Stroma"]
+    expected = (niche["phenotype"] == "T").groupby(niche["image"], observed=True).mean()
+    values = cn.compare_groups(
+        stained, "phenotype", within="planted niche"
+    ).comparison.values
+    assert sorted(values["T in Stroma"]) == pytest.approx(sorted(expected))
+
+
+def test_a_lone_label_is_a_share_of_all_cells(cohort_frame):
+    positive = cohort_frame["cell_type"] == "Tumor"
+    cells = cn.Cells(cohort_frame.assign(cell_type=np.where(positive, "Tumor", "")))
+    expected = positive.groupby(cohort_frame["image"]).mean()
+    values = cn.compare_groups(cells).comparison.values
+    assert sorted(values["Tumor"]) == pytest.approx(sorted(expected))

@@ -54,7 +54,8 @@ def take_census(
 ) -> Census:
     """Count every population of `settings.labels`, whose columns are resolved."""
     labels, within = settings.labels, settings.within
-    gates = populations_of(source, labels) if settings.gates else []
+    tree = populations_of(source, labels)
+    gates = tree if settings.gates else []
     if settings.gates and not gates:
         raise InputError(f"{labels!r} was not made by gates, so it has none to count.")
     reads = (labels, *filter(None, [within]), *(gate.column for gate in gates))
@@ -63,17 +64,19 @@ def take_census(
     names = [gate.name for gate in gates] or list(tally.columns)
     regions = list(source.tally(opened, within).columns) if within else [""]
     _check_size(len(opened), len(names) * len(regions), settings)
+    # A cell in no gate is a negative one, as is any without a column's only label.
+    of_all = bool(tree) or len(names) == 1
+    cells = np.array([[image.n_cells] for image in opened.values()])
     if gates or within:
-        step = partial(_count, labels, names, gates, within, regions)
+        step = partial(_count, labels, names, gates, within, regions, of_all)
         found = np.array([*runner.map(step, opened, "Counting").values()])
         counts, totals = found[:, :-1], found[:, -1]
     else:
         counts = tally.to_numpy()[:, :, None]
-        totals = counts.sum(axis=1)
-    everything = gates or tally.to_numpy().sum() == sum(
-        i.n_cells for i in opened.values()
+        totals = cells if of_all else counts.sum(axis=1)
+    whole = (
+        ALL_CELLS if of_all or tally.to_numpy().sum() == cells.sum() else LABELED_CELLS
     )
-    whole = ALL_CELLS if everything else LABELED_CELLS
     return Census(opened, reads, names, regions, counts, totals, whole, lineages(gates))
 
 
@@ -128,6 +131,7 @@ def _count(
     gates: list[Population],
     within: str | None,
     regions: list[str],
+    of_all: bool,
     image: Image,
 ) -> NDArray[np.int64]:
     """(populations + 1, regions) cells, where the last row is the total."""
@@ -135,16 +139,17 @@ def _count(
         image.codes(within, regions) if within else np.zeros(image.n_cells, np.int16)
     )
     region, n = region.astype(np.intp) + 1, len(regions) + 1  # 0 is no region
+    everyone = np.bincount(region, minlength=n)
     if gates:
         members = (
             pd.Series(image.column(gate.column)).to_numpy(bool, na_value=False)
             for gate in gates
         )
         rows = [np.bincount(region[member], minlength=n) for member in members]
-        return np.array([*rows, np.bincount(region, minlength=n)])[:, 1:]
+        return np.array([*rows, everyone])[:, 1:]
     keys = (image.codes(labels, names).astype(np.intp) + 1) * n + region
     counts = np.bincount(keys, minlength=(len(names) + 1) * n).reshape(-1, n)[1:, 1:]
-    return np.vstack([counts, counts.sum(axis=0)])
+    return np.vstack([counts, everyone[1:] if of_all else counts.sum(axis=0)])
 
 
 def _parents(census: Census, of: Sequence[str] | None) -> dict[str, Sequence[str]]:

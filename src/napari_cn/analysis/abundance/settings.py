@@ -26,8 +26,8 @@ class AbundanceSettings:
     measure: Measure = setting(
         "fraction",
         "Measure",
-        "fraction: of all labeled cells. proportion: percent of the parent population. "
-        "density: cells per mm². count: cells.",
+        "fraction: of the labeled cells, or for gates of all. proportion: percent of the "
+        "parent population. density: cells per mm². count: cells.",
         choices=("fraction", "proportion", "density", "count"),
     )
     types: Sequence[str] | None = setting(
@@ -51,7 +51,7 @@ class AbundanceSettings:
         None,
         "Proportion of",
         "The parent population: some labels taken together, or one gate. By default "
-        "all labeled cells, or each gate's own parent.",
+        "that of the fraction, or each overlapping gate's own parent.",
     )
 
     def __post_init__(self) -> None:
