@@ -1,5 +1,6 @@
 name: napari-cn
-display_name: Cellular Neighborhoods
+# napari titles a dock by this from its menu, but by `name` from code. If the two differed, a dock could open twice.
+display_name: napari-cn
 categories: [Measurement, Visualization, IO]
 contributions:
   commands:
