@@ -40,8 +40,6 @@ class Feature:
     """What is timed in the `driving.Window`, once `prepare` has been done."""
     prepare: Callable[[Any], object] = lambda w: None
     project: str | None = "study"
-    slow: bool = False
-    """Whether it takes so long that the large input goes through the dock alone."""
 
 
 def _tab(index: int, w: Any) -> None:
@@ -55,7 +53,7 @@ def _gate(w: Any) -> None:
 
 
 def _report(w: Any) -> None:
-    with patch("napari_cn.widgets.groups.dock.show_in_browser"):
+    with patch("napari_cn.widgets.parts.reporting.show_in_browser"):
         w.answer(file_to_save="report.html").press("Report…")
 
 
@@ -88,14 +86,12 @@ FEATURES = {
         "cluster study",
         TYPES,
         prepare=partial(_tab, 1),
-        slow=True,
     ),
     "stages": Feature(
         lambda cn, p: cn.cluster_stages(p, MARKERS),
         f"stages study --features {' '.join(MARKERS)}",
         TYPES,
         prepare=partial(_tab, 2),
-        slow=True,
     ),
     "neighborhoods": Feature(lambda cn, p: cn.find_neighborhoods(p), "run study", CNS),
     "naming": Feature(
@@ -123,7 +119,6 @@ FEATURES = {
         "sweep study",
         CNS,
         lambda w: w.press("Sweep"),
-        slow=True,
     ),
     "abundance": Feature(
         lambda cn, p: cn.abundance(p, "CN"),
@@ -141,7 +136,7 @@ FEATURES = {
         lambda cn, p: cn.check_persistence(p),
         "persistence study",
         GROUPS,
-        lambda w: w.press("Does it persist?"),
+        lambda w: w.press("Persistence"),
     ),
     "distances": Feature(
         lambda cn, p: cn.distances(p),
@@ -299,8 +294,7 @@ def timed(name: str) -> None:
     costs = []
     for size in SIZES:
         for way in (in_python, as_command, in_dock):
-            dock_only = not feature.python or (feature.slow and size == "large")
-            skipped = dock_only and way is not in_dock
+            skipped = not feature.python and way is not in_dock
             costs.append("" if skipped else _cost(size, feature.project, way, name))
     _row(name, *costs)
 

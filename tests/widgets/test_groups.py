@@ -7,7 +7,7 @@ import napari_cn as cn
 from napari_cn.viewer.overlay import overlay_of
 from napari_cn.viewer.session import Session
 from napari_cn.widgets.groups import dock as module
-from napari_cn.widgets.parts import checklist, dialogs
+from napari_cn.widgets.parts import checklist, dialogs, reporting
 
 
 @pytest.fixture
@@ -160,7 +160,7 @@ def test_the_report_button_writes_and_opens_the_page(
     cn.add_cells(viewer_model, cn.Cells(cohort_frame.drop(columns="group")), "my cells")
     opened, path = [], tmp_path / "r.html"
     monkeypatch.setattr(dialogs, "file_to_save", lambda *_: path)
-    monkeypatch.setattr(module, "show_in_browser", opened.append)
+    monkeypatch.setattr(reporting, "show_in_browser", opened.append)
     dock = open_dock()
     dock.report_button.native.click()
     settle(dock)
@@ -207,3 +207,20 @@ def test_the_last_comparison_comes_back_with_its_settings(
     assert dock.settings() == stored.settings
     dock.show_button.native.click()
     assert dock.panel.result.run.id == stored.run.id
+
+
+def test_a_difference_in_a_tiny_cn_is_doubted(viewer_model, open_dock, settle):
+    rng, frames = np.random.default_rng(0), []
+    for patient in range(16):
+        x, y = rng.uniform(0, 100, (2, 600))
+        rare = (x < 2) & (patient % 2 == 0)
+        types = np.where(rare, "Rare", np.where(y < 50, "Low", "High"))
+        about = {"image": patient, "patient": patient, "group": "AB"[patient % 2]}
+        frames.append(
+            pd.DataFrame({"x": x - 99 * rare, "y": y, "cell_type": types, **about})
+        )
+    layer = cn.add_cells(viewer_model, cn.Cells(pd.concat(frames), unit="um"))
+    cn.find_neighborhoods(layer, cn.Nearest(3), n_cns=3)
+    compare(dock := open_dock(), settle)
+    assert "Higher in A than in B: CN 3" in dock.job.status.value
+    assert "CN 3 differs, but has cautions" in dock.job.status.value

@@ -9,6 +9,7 @@ import napari_cn as cn
 from napari_cn.cli import main
 from napari_cn.core.colors import rgb
 from napari_cn.viewer.gating import spotlight
+from napari_cn.viewer.overlay import overlay_of
 from napari_cn.viewer.session import Session
 from napari_cn.widgets.parts import dialogs
 from napari_cn.widgets.parts.dock import open_dock
@@ -45,7 +46,11 @@ def drag(dock, *places, release=True):
 
 
 def lit(layer):
-    return np.isclose(layer.face_color[:, :3], rgb([spotlight.LIT])).all(axis=1)
+    overlay = overlay_of(layer)
+    color = overlay.colors.get("chosen") if overlay else None
+    return np.isclose(layer.face_color[:, :3], rgb([color or spotlight.LIT])).all(
+        axis=1
+    )
 
 
 def in_view(layer, image="img 0"):

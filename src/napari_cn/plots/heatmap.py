@@ -133,10 +133,16 @@ def write_numbers(axes: Axes, values: np.ndarray, dark: np.ndarray) -> None:
 def _brief(value: float) -> str:
     """
     >>> [_brief(value) for value in (0.256, 0.001, 1, 37.2, 1460, 52000)]
-    ['.26', '0', '1.0', '37', '1.5k', '52k']
+    ['.26', '≈0', '1.0', '37', '1.5k', '52k']
     """
     if abs(value) >= 999.5:
         return f"{_brief(value / 1000)}k"
     if abs(value) >= 0.995:
         return f"{value:.{int(abs(value) < 9.95)}f}"
-    return f"{value:.2f}".replace("0.", ".") if abs(value) >= 0.005 else "0"
+    return (
+        f"{value:.2f}".replace("0.", ".")
+        if abs(value) >= 0.005
+        else "≈0"
+        if value
+        else "0"
+    )

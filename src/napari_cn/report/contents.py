@@ -18,12 +18,12 @@ from napari_cn.analysis.neighborhoods.result import Neighborhoods
 from napari_cn.analysis.result import Result
 from napari_cn.analysis.results import results_of
 from napari_cn.analysis.trust.check import trust_of
+from napari_cn.analysis.trust.doubts import doubts
 from napari_cn.analysis.trust.persistence import Persistence
 from napari_cn.analysis.trust.result import Trust
 from napari_cn.analysis.trust.sweep import Sweep
 from napari_cn.data.source import Source
 from napari_cn.errors import InputError
-from napari_cn.report.doubts import doubts
 from napari_cn.report.maps import map_section
 from napari_cn.report.section import Section, section_of
 from napari_cn.runner import Runner

@@ -8,6 +8,7 @@ import pandas as pd
 from napari_cn.analysis.groups.comparison import Comparison
 from napari_cn.analysis.groups.result import GroupComparison
 from napari_cn.analysis.groups.wording import CITATIONS
+from napari_cn.analysis.networks.result import ZoneNetworks
 from napari_cn.analysis.proximity.pairs import PairResult
 from napari_cn.analysis.result import Plot, Result, coverage
 from napari_cn.analysis.trust.result import Trust
@@ -66,6 +67,8 @@ def section_of(result: Result, without: Sequence[str] = ()) -> Section:
         return _compared(
             replace(section, cautions=comparison.notes), comparison, finding
         )
+    if isinstance(result, ZoneNetworks):
+        return replace(section, finding=f"{result.caption}.")
     return section
 
 

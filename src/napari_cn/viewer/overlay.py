@@ -83,7 +83,7 @@ def color_by(layer: Any, column: str | None, only: Iterable[Any] | None = None) 
     _paint(layer, overlay, codes, table)
 
 
-def highlight(layer: Any, chosen: NDArray[np.bool_], color: str = "#f5c431") -> None:
+def highlight(layer: Any, chosen: NDArray[np.bool_], color: str) -> None:
     """Light up some points and fade the rest, until the next `color_by`."""
     layer = unwrapped(layer)
     overlay = overlay_of(layer) or _begin(layer)

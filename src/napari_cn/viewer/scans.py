@@ -25,6 +25,10 @@ _WHOLE = 2048
 """The side of an image that is shown without a pyramid."""
 
 
+SAMPLE = "napari-cn sample"
+"""In the metadata of the layers of `sample_rounds`."""
+
+
 def placed(
     role: str, pixel_size: float, box: Box | None = None, **options: Any
 ) -> dict[str, Any]:
@@ -137,7 +141,7 @@ def sample_rounds() -> list[LayerData]:
         m: section.scan(rng, m, misplacement(rng, section.shape, 30)) for m in MARKERS
     }
     scans[NUCLEAR] = section.scan(rng)
-    options = placed("sample", section.pixel_size, rgb=True, metadata={})
+    options = placed("sample", section.pixel_size, rgb=True, metadata={SAMPLE: True})
     return [(rgb, options | {"name": name}, "image") for name, rgb in scans.items()]
 
 

@@ -104,7 +104,7 @@ def compared_samples(images: pd.DataFrame, settings: GroupSettings) -> pd.DataFr
         raise InputError(
             f"A comparison needs two groups, but the images have "
             f"{listing(found) or 'none'} in {settings.group!r}. Give each image its "
-            "group in the Project dock, with a sample sheet or with set_images(group=…)."
+            "group: in the Project dock, with a sample sheet, or in Python with set_images."
             + (f" Or take the groups from {listing(others)}." if others else "")
         )
     chosen = found if settings.groups is None else list(settings.groups)

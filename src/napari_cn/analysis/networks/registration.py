@@ -65,8 +65,8 @@ def check_registered(tissue: Tissue) -> None:
         if (share := overlap(boxes[one], boxes[other])) < _LEAST_OVERLAP:
             raise InputError(
                 f"Sections {one!r} and {other!r} overlap by {share:.0%}, so they are "
-                "not registered. Give a transform for each section, set align to "
-                "'center', or fit in 2D."
+                "not registered. Give a transform for each section, align them by "
+                "their centers (align='center'), or fit in 2D."
             )
 
 

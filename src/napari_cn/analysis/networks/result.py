@@ -13,7 +13,7 @@ from napari_cn.analysis.networks.settings import NetworkSettings
 from napari_cn.analysis.result import Plot, Result
 from napari_cn.core.colors import distinct_colors
 from napari_cn.data.files import PathLike
-from napari_cn.data.labels import as_name
+from napari_cn.data.labels import as_name, called
 from napari_cn.data.writers.csv import write_csv
 from napari_cn.errors import InputError, counted, listing
 from napari_cn.settings import check_choice
@@ -148,7 +148,7 @@ class ZoneNetworks(Result[NetworkSettings]):
             plots["comparison"] = Plot("3D against 2D", self._sides, table)
         for name in self.specimens[1:_MOST_SPECIMEN_PLOTS]:
             plots[f"networks of {name}"] = Plot(
-                f"Networks of {name}",
+                f"Networks of {called('specimen', name)}",
                 partial(self._networks, specimen=name),
                 partial(edges, specimen=name),
             )

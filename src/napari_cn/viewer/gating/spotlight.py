@@ -11,13 +11,10 @@ from napari_cn.data.layer_axes import to_world
 from napari_cn.viewer.overlay import color_by, highlight, overlay_of
 
 LIT = "#f5c431"
+"""For a flag, which has no color of its own."""
 
 MOST_POINTS = 40_000
 """napari takes about 20 ms to recolor this many points. More are drawn as a picture."""
-
-_PIXELS = np.array(
-    [(0, 0, 0, 0), (128, 128, 128, 60), (*rgb([LIT])[0] * 255, 255)], np.uint8
-)
 
 
 class Spotlight:
@@ -30,7 +27,7 @@ class Spotlight:
         self._picture: _Picture | None = None
 
     def show(
-        self, layer: Any, rows: NDArray[np.integer], lit: Mask, moving: bool
+        self, layer: Any, rows: NDArray[np.integer], lit: Mask, color: str, moving: bool
     ) -> None:
         """Light up those of some `rows` that are `lit`. While `moving`, speed comes first."""
         if layer is not self.layer:
@@ -40,11 +37,11 @@ class Spotlight:
         self.layer = layer
         if moving and len(rows) > MOST_POINTS:
             self._picture = self._picture or _Picture(self._viewer, layer, rows)
-            self._picture.show(lit)
+            self._picture.show(lit, color)
         else:
             chosen = np.zeros(len(layer.data), bool)
             chosen[rows] = lit
-            highlight(layer, chosen, LIT)
+            highlight(layer, chosen, color)
             self._drop_picture()
 
     def clear(self) -> None:
@@ -91,10 +88,13 @@ class _Picture:
         )
         layer.opacity = 0  # hiding the layer would upload its points again
 
-    def show(self, lit: Mask) -> None:
+    def show(self, lit: Mask, color: str) -> None:
+        shades = [(0, 0, 0, 0), (128, 128, 128, 60), (*rgb([color])[0] * 255, 255)]
         codes = self._unlit.copy()
         codes[self._pixels[lit]] = 2
-        self._image.data = _PIXELS.take(codes[:-1].reshape(self._shape), axis=0)
+        self._image.data = np.array(shades, np.uint8).take(
+            codes[:-1].reshape(self._shape), axis=0
+        )
 
     def remove(self) -> None:
         layers = self._viewer.layers

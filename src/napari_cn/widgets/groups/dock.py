@@ -1,31 +1,23 @@
 """The Compare groups dock."""
 
 from functools import partial
-from pathlib import Path
 from typing import Any
-
-from qtpy.QtCore import QUrl
-from qtpy.QtGui import QDesktopServices
 
 from napari_cn.analysis.abundance.count import abundance
 from napari_cn.analysis.abundance.result import Abundance
 from napari_cn.analysis.groups.result import GroupComparison
 from napari_cn.analysis.groups.settings import ComparisonSettings
 from napari_cn.analysis.neighborhoods.columns import CLASS, CN
+from napari_cn.analysis.trust.doubts import doubts, known_checks
 from napari_cn.data.labels import called
 from napari_cn.data.source import Source
-from napari_cn.runner import Runner
 from napari_cn.settings import about
 from napari_cn.widgets.groups.choices import WhatToCount, WhoToCompare
-from napari_cn.widgets.parts import dialogs
 from napari_cn.widgets.parts.analysis_dock import AnalysisDock
 from napari_cn.widgets.parts.controls import button, row, tip
+from napari_cn.widgets.parts.reporting import report_button
 from napari_cn.widgets.parts.tissue import in_turn, open_tissue
 from napari_cn.widgets.trust.checks import Checks
-
-
-def show_in_browser(path: Path) -> None:
-    QDesktopServices.openUrl(QUrl.fromLocalFile(str(path.resolve())))
 
 
 class GroupsDock(AnalysisDock):
@@ -46,16 +38,11 @@ class GroupsDock(AnalysisDock):
             "Stacked bars and tables per patient and image. These need no groups.",
         )
         self.persist_button = button(
-            "Does it persist?",
+            "Persistence",
             self.check_persistence,
             "Compare the groups again under other windows, CN counts and seeds.",
         )
-        self.report_button = button(
-            "Report…",
-            self._choose_report,
-            "Write every result of the project or layer as one HTML page, with a methods "
-            "paragraph and editable figures.",
-        )
+        self.report_button = report_button(self)
         buttons = row(self.abundance_button, self.persist_button, self.report_button)
         onward = self.next_step("Proximity", "Go on to distances and interactions.")
         self.footer.extend([buttons, row(self.show_button, onward)])
@@ -117,6 +104,8 @@ class GroupsDock(AnalysisDock):
 
     def show_result(self, result: GroupComparison) -> None:
         self.show_panel()
+        for note in doubts(result, known_checks(result.source)):
+            self.job.write(note, warning=True)
         self.job.done(result.findings)
 
     def on_close(self) -> None:
@@ -137,20 +126,6 @@ class GroupsDock(AnalysisDock):
             name: values[name] for name in ("group", "groups", "pairs", "unit")
         }
         self.checks.persistence(self.type_column.value == CLASS, **comparison)
-
-    def write_report(self, path: Path) -> None:
-        """Write the report, and show it in the browser."""
-
-        def write(source: Source, runner: Runner) -> Path:
-            from napari_cn.report.write import write_report
-
-            return write_report(source, path, workers=runner)
-
-        def show(path: Path) -> None:
-            self.job.done(f"Wrote {path}")
-            show_in_browser(path)
-
-        self.work(write, show)
 
     def _dismiss_panels(self) -> None:
         """Their dots must not open the images of the same name in another study."""
@@ -195,10 +170,3 @@ class GroupsDock(AnalysisDock):
 
         with self.job.reporting():
             open_tissue(self, images[at], show)
-
-    def _choose_report(self) -> None:
-        kinds = {".html": "Web page"}
-        if path := dialogs.file_to_save(
-            self.native, "Write the report", "report", kinds
-        ):
-            self.write_report(path)

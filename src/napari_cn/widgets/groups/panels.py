@@ -42,7 +42,7 @@ class ComparisonPanel(ResultPanel):
         self.view.setToolTip(tip("Click a dot to open that tissue."))
         self.view.clicked.connect(self._on_click)
         self.features = QTreeWidget(rootIsDecorated=False, uniformRowHeights=True)
-        self.features.setHeaderLabels(["Feature", "q"])
+        self.features.setHeaderLabels(["Label", "q"])
         self.features.setSelectionMode(QTreeWidget.SelectionMode.ExtendedSelection)
         self.features.setToolTip(
             tip("Each feature's smallest q. Select those to plot, with Ctrl or Shift.")

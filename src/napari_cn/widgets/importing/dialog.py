@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from napari.utils.notifications import show_warning
+from napari.utils.notifications import show_info, show_warning
 from qtpy.QtCore import Qt, QTimer
 from qtpy.QtWidgets import QDialog, QHBoxLayout, QVBoxLayout, QWidget
 
@@ -190,6 +190,11 @@ class ImportDialog(QDialog):
             lines.append("The table does not state its unit. Check that it is pixels.")
         elif plan.unit_reason not in ("", "as given") and not plan.questions:
             lines.append(f"Unit: {plan.describe()['unit']}.")
+        if sheet := self._importer.options.samples:
+            name = Path(sheet).name
+            lines.append(
+                f"Patients and groups will be read from {name!r}, image by image."
+            )
         large = sum(path.stat().st_size for path in files) > LARGE_BYTES
         if large and not self._adding:
             lines.append("For this much data, a project is much quicker than a layer.")
@@ -233,6 +238,8 @@ class ImportDialog(QDialog):
         self._finish()
 
     def _finish(self) -> None:
+        if sheet := self._importer.account.sheet:
+            show_info(sheet)
         if notes := self._importer.account.notes:
             show_warning("\n".join(map(for_dialog, notes[:8])))
         self.accept()

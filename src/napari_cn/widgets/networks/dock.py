@@ -29,6 +29,7 @@ from napari_cn.widgets.parts.controls import (
 from napari_cn.widgets.parts.dialogs import TABLES
 from napari_cn.widgets.parts.form import Form
 from napari_cn.widgets.parts.legend import Legend
+from napari_cn.widgets.parts.reporting import report_button
 
 _ABOUT = about(NetworkSettings)
 _CHOICES: dict[str, list[tuple[str, Any]]] = {
@@ -151,11 +152,9 @@ class NetworkDock(AnalysisDock):
         self.color_row = row(Label(value="Color by"), self.coloring)
         self.color_row.native.layout().setStretch(1, 1)
         self.legend, self.files_note = Legend(), Note()
-        onward = self.next_step(
-            "Compare groups", "Go on to the dock that writes the report."
-        )
+
         self.footer.extend([self.color_row, holding(self.legend)])
-        self.footer.append(row(self.show_button, onward))
+        self.footer.append(row(self.show_button, report_button(self)))
 
     def _lay_out(self) -> None:
         self.show_advanced = CheckBox(

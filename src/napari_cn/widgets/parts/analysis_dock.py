@@ -30,6 +30,7 @@ from napari_cn.widgets.parts.dock import Dock
 from napari_cn.widgets.parts.figure import load_matplotlib
 from napari_cn.widgets.parts.legend import toggle_label
 from napari_cn.widgets.parts.panel import ResultPanel
+from napari_cn.widgets.parts.reporting import write_report
 from napari_cn.widgets.parts.scope import Scope
 
 
@@ -62,6 +63,7 @@ class AnalysisDock(Dock):
         self.add_action(
             self.menu, "Copy as command", lambda: self._copy(self.shell_command())
         )
+        self.add_action(self.menu, "Write the report…", lambda: write_report(self))
         self.show_button = button(
             "Show results",
             self.job.guarded(self.show_panel),

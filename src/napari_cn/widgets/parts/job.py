@@ -105,9 +105,11 @@ class Job(Container):
         """Say what was achieved, and repeat the last warning so that it is seen."""
         more = f" ({len(self._notes) - 1} more in the log)" if self._notes[1:] else ""
         note = f" {self._notes[-1]}{more}" if self._notes else ""
+        status, idle = _brief(text + note), self.log.isHidden()
         self.write(text)
         self.log.moveCursor(QTextCursor.MoveOperation.End)
-        self.status.say(_brief(text + note), warning=bool(note))
+        self.log.setHidden(idle and status == text)  # it would only repeat the status
+        self.status.say(status, warning=bool(note))
 
     @contextmanager
     def reporting(self) -> Iterator[None]:

@@ -15,7 +15,7 @@ from napari_cn.widgets.parts.controls import Chooser, decimal_box, tip
 _ASK, _ONE, _FIRST_AXIS, _DEPTH = range(4)
 NO_LAYER = (
     "Open cells first: drop a cell table or a project folder on napari, or try "
-    "File > Open Sample > Cellular Neighborhoods."
+    "File > Open Sample > napari-cn."
 )
 
 

@@ -112,9 +112,9 @@ class ResultPanel(Panel):
         self.enlarge_button = button(
             "Enlarge",
             self.enlarge,
-            "Show this over the window. Click again to dock it.",
+            "Show this over the window, or below the canvas again.",
         )
-        self._export_label = Label(value="Export")
+        self._export_label = Label(value="Export:")
         self._last_tools = (
             self.enlarge_button,
             self._export_label,
@@ -133,6 +133,10 @@ class ResultPanel(Panel):
         layout.addLayout(self.tools)
         layout.addWidget(self.note.native)
         layout.addWidget(self.splitter, 1)
+
+    def resizeEvent(self, event: Any) -> None:
+        floats = self.parentWidget() is not None and self.parentWidget().isWindow()
+        self.enlarge_button.text = "Put back" if floats else "Enlarge"
 
     def add_tool(self, widget: Any, redraws: bool = True) -> None:
         """Put a control beside the figure list."""

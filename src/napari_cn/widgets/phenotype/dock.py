@@ -18,7 +18,7 @@ from napari_cn.widgets.phenotype.cluster_pages import StagesPage, SubspacesPage
 from napari_cn.widgets.phenotype.gates_page import GatesPage
 from napari_cn.widgets.phenotype.page import Page
 
-_NEXT = "Cellular neighborhoods"
+_NEXT, _COMPARE = "Cellular neighborhoods", "Compare groups"
 
 
 class PhenotypeDock(AnalysisDock):
@@ -40,8 +40,12 @@ class PhenotypeDock(AnalysisDock):
         self.next_button = self.next_step(
             _NEXT, "Find the neighborhoods that these types form."
         )
-        self.next_button.native.clicked.connect(lambda *_: self._hand_on())
-        onward = row(self.show_button, self.next_button)
+        self.next_button.native.clicked.connect(lambda *_: self._hand_on(_NEXT))
+        self.compare_button = self.next_step(
+            _COMPARE, "Test this type between patients."
+        )
+        self.compare_button.native.clicked.connect(lambda *_: self._hand_on(_COMPARE))
+        onward = row(self.show_button, self.next_button, self.compare_button)
         self.footer.extend([holding(self.legend), onward])
         self._opened: set[str] = set()
         self._add_reopen_menu()
@@ -103,6 +107,13 @@ class PhenotypeDock(AnalysisDock):
             some = getattr(result.settings, "within", None)
             self.color(self._column, result.run.colors[self._column] if some else None)
             super().show_panel()
+
+    def show_state(self) -> None:
+        super().show_state()
+        result = self.result
+        lone = result is not None and len(result.run.colors[result.name]) == 1
+        self.next_button.native.setHidden(lone)  # one type makes no neighborhoods
+        self.compare_button.native.setHidden(not lone)
 
     def apply_names(self, names: dict[int, str]) -> None:
         shown = self.panel.result
@@ -168,9 +179,9 @@ class PhenotypeDock(AnalysisDock):
             self.show_state()
         self.refit.start()
 
-    def _hand_on(self) -> None:
+    def _hand_on(self, dock: str) -> None:
         """Have the next dock start from this result's column."""
-        types = open_dock(self.viewer, _NEXT).type_column
+        types = open_dock(self.viewer, dock).type_column
         if self._column in types.choices:
             types.value = self._column
 

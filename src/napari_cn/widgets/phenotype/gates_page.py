@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from napari_cn.analysis.gating.apply import sample_images
 from napari_cn.analysis.gating.gates import Gates, load_gates
 from napari_cn.analysis.gating.immune import immune_panel
-from napari_cn.analysis.gating.result import GateSettings, Gating
+from napari_cn.analysis.gating.result import GateSettings, Gating, gate_colors
 from napari_cn.analysis.gating.sorting import suggestion, with_suggestions
 from napari_cn.analysis.markers import numeric_columns, usual_markers
 from napari_cn.core.gating.regions import Region
@@ -20,7 +20,7 @@ from napari_cn.data.layer import LayerCells
 from napari_cn.errors import InputError, counted, listing
 from napari_cn.runner import Runner
 from napari_cn.viewer.gating.preview import Preview
-from napari_cn.viewer.gating.spotlight import Spotlight
+from napari_cn.viewer.gating.spotlight import LIT, Spotlight
 from napari_cn.viewer.layers import images_in_view
 from napari_cn.viewer.overlay import overlay_of
 from napari_cn.widgets.parts import dialogs
@@ -247,8 +247,11 @@ class GatesPage(Page):
         if preview is None or name is None or not self._in_front:
             self.spotlight.clear()
         else:
+            color = self.editor.plot.color = gate_colors(self.draft.gates).get(
+                name, LIT
+            )
             self.spotlight.show(
-                preview.cells.layer, preview.rows, preview.members(name), moving
+                preview.cells.layer, preview.rows, preview.members(name), color, moving
             )
 
     def _elder(self) -> Gate | None:

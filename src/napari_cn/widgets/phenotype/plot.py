@@ -28,6 +28,7 @@ class GatePlot(QWidget):
         super().__init__()
         self.axes: tuple[Axis, ...] = ()
         self.handles: Handles | None = None
+        self.color = LIT
         self.positive = True
         """Whether a single threshold keeps the cells to its right."""
         self._viewer, self._caption = viewer, ""
@@ -163,7 +164,7 @@ class GatePlot(QWidget):
         low, high = xs if len(xs) == 2 else (xs[0], 1) if self.positive else (0, xs[0])
         gated = QRectF(self.point((low, 1)), self.point((high, 0)))
         painter.setPen(Qt.PenStyle.NoPen)
-        for color, part in ((NO_LABEL, frame), (LIT, gated)):
+        for color, part in ((NO_LABEL, frame), (self.color, gated)):
             painter.setClipRect(part)
             painter.setBrush(QColor(color))
             painter.drawPolygon(bars)
@@ -176,11 +177,11 @@ class GatePlot(QWidget):
         places = handles.points
         if isinstance(handles, Box):
             places = np.column_stack([places[[0, 1, 1, 0], 0], places[[0, 0, 1, 1], 1]])
-        corners, fill = [self.point(place) for place in places], QColor(LIT)
+        corners, fill = [self.point(place) for place in places], QColor(self.color)
         fill.setAlpha(36)
-        painter.setPen(QPen(QColor(LIT), 1.6))
+        painter.setPen(QPen(QColor(self.color), 1.6))
         painter.setBrush(fill)
         painter.drawPolygon(QPolygonF(corners))
-        painter.setBrush(QColor(LIT))
+        painter.setBrush(QColor(self.color))
         for corner in corners:
             painter.drawEllipse(corner, 3, 3)

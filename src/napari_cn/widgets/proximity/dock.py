@@ -85,6 +85,9 @@ class ProximityDock(AnalysisDock):
             f"{result.title} of {len(result.types)} types in "
             f"{counted(len(result.images), 'image')}."
         )
+        layer = self.scope.layer
+        if layer is not None and overlay_of(layer):  # other colors would belie the list
+            self._paint(result.run.reads[0])
         self.show_panel()
 
     def color_by_distance(self, target: str) -> None:
@@ -161,7 +164,8 @@ class ProximityDock(AnalysisDock):
         shown = [t for t in types if overlay and overlay.column == column_name(t)]
         self.target.offer([("Nothing", ""), *types], *shown)
         self.target_row.visible = bool(types) and layer is not None
-        self.legend.follow(layer if shown else None)
+        listed = not overlay or overlay.column == self.type_column.value
+        self.legend.follow(None if listed else layer)
 
     def _paint(self, column: str, only: list[str] | None = None) -> None:
         if self.color(column, only):

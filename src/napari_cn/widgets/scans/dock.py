@@ -23,7 +23,7 @@ from napari_cn.data.scans.series import Scans, read_scans
 from napari_cn.errors import Cancelled, ImagesFailed, InputError, counted
 from napari_cn.runner import Runner
 from napari_cn.viewer.layers import LayerData
-from napari_cn.viewer.scans import placed, scan_layer
+from napari_cn.viewer.scans import SAMPLE, placed, scan_layer
 from napari_cn.viewer.session import IMAGE_KEY, image_layers
 from napari_cn.widgets.parts import dialogs
 from napari_cn.widgets.parts.controls import (
@@ -135,6 +135,8 @@ class ScansDock(Dock):
                 if layer.visible and IMAGE_KEY in layer.metadata:
                     layer.visible = False
                     self._hidden.add(layer)
+                elif SAMPLE in layer.metadata:
+                    layer.visible = False
             self.bench.take_slide(slide, *loaded)
             self.viewer.reset_view()
 
@@ -281,7 +283,6 @@ class ScansDock(Dock):
         failure: ImagesFailed | None,
         layers: list[LayerData],
     ) -> None:
-
         self.bench.unsaved = False
         self.bench.take_slide(None)
         while self._hidden:  # or the next image would take over their invisibility

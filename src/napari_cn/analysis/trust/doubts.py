@@ -5,11 +5,21 @@ from contextlib import suppress
 
 from napari_cn.analysis.groups.result import GroupComparison
 from napari_cn.analysis.neighborhoods.columns import CLASS, CN
+from napari_cn.analysis.neighborhoods.result import Neighborhoods
 from napari_cn.analysis.result import Result
 from napari_cn.analysis.trust.persistence import Persistence
 from napari_cn.analysis.trust.result import Trust
 from napari_cn.core.statistics.corrections import ALPHA
+from napari_cn.data.source import Source
 from napari_cn.errors import InputError
+
+
+def known_checks(source: Source) -> Iterator[Result]:
+    """The checks of a source's CNs that hold, and need no further fits."""
+    with suppress(InputError):
+        yield Trust.beside(Neighborhoods.of(source))
+        if not (persistence := Persistence.of(source)).problem():
+            yield persistence
 
 
 def doubts(result: Result, checks: Iterable[Result]) -> list[str]:
