@@ -1,5 +1,6 @@
 """Time a job and its peer in fresh processes, and print them as a table row."""
 
+import importlib
 import json
 import os
 import resource
@@ -25,6 +26,12 @@ class Cost:
     seconds: float
     megabytes: float
     """Peak resident memory of the whole process, set-up and libraries included."""
+
+
+def preload(*modules: str) -> None:
+    """Import in the set-up what napari-cn would on first use, as the peers' set-ups do."""
+    for module in modules:
+        importlib.import_module(module)
 
 
 def measure(job: Job, *args: Any, python: str = sys.executable) -> Cost:

@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from harness import compare, main, measure
+from harness import compare, main, measure, preload
 from tissues import cohort, slide
 
 N_CNS = 10
@@ -25,6 +25,7 @@ def table(tissue: Tissue) -> pd.DataFrame:
 def ours(tissue: Tissue, mode: str, size: int) -> object:
     from napari_cn import Cells, Delaunay, Nearest, Radius, find_neighborhoods
 
+    preload("scipy.spatial")
     frame = table(tissue)
     window = {"nearest": Nearest, "radius": Radius, "Delaunay": Delaunay}[mode](size)
     return lambda: find_neighborhoods(

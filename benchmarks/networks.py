@@ -63,6 +63,7 @@ def our_process(out: str) -> Work:
     from napari_cn.runner import cores
     from napari_cn.threads import Threads
 
+    harness.preload("scipy.optimize")
     points, values = field()
 
     def work() -> None:

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from harness import DATA, compare, main, measure
+from harness import DATA, compare, main, measure, preload
 from projects import study
 
 
@@ -21,6 +21,7 @@ def our_tests() -> Callable[[], object]:
 
     import napari_cn as cn
 
+    preload("dask.local")
     cells = cn.read_cells(DATA / "cohorts/schurch2020_crc_codex.parquet")
     compare_groups = cn.compare_groups
     return lambda: compare_groups(cells, "cell_type", within="neighborhood10").table

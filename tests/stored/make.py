@@ -23,7 +23,6 @@ SQUARE = [(0, 0), (150, 0), (150, 150), (0, 150)]
 
 
 def make_project(folder):
-
     rng = np.random.default_rng(1)
     frames = [
         with_markers(section(rng, radius=120, follicles=1), rng)[

@@ -57,7 +57,7 @@ def test_drawn_rois_are_named_edited_saved_and_loaded(
     assert [roi.name for roi in dock.bench.all_rois()] == ["S1 ROI 2"]
     dock.bench.unsaved = False
     dock.drawing.load()
-    assert dock.drawing.layer.features["grade"].tolist() == ["<b>High</b>", ""]
+    assert dock.drawing.layer.features["group"].tolist() == ["<b>High</b>", ""]
 
 
 def test_each_step_shows_on_the_roi(dock, qtbot, settle):

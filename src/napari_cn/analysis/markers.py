@@ -16,7 +16,8 @@ from napari_cn.errors import InputError, listing
 
 # Columns of numbers that describe a cell's place, shape or identity, or its DNA.
 _NO_MARKER = re.compile(
-    r"(dna|dapi|hoechst|ha?ematoxylin|draq|histone|iridium|bg\d|blank|empty|unnamed|index|profile).*"
+    r"(dna|dapi|hoechst|ha?ematoxylin|draq|histone|iridium|bg\d|blank|empty|unnamed"
+    r"|index|profile).*"
     r"|.*(area|perimeter|length|diameter|caliper|eccentricity|solidity|circularity"
     r"|orientation|centroid|position|withintile|neighborhood|imported|cellid|objectid).*"
     r"|(cluster|event|sample|image|tile|region|patient|group|spot|tma|size|extent|fov"

@@ -139,10 +139,6 @@ def _brief(value: float) -> str:
         return f"{_brief(value / 1000)}k"
     if abs(value) >= 0.995:
         return f"{value:.{int(abs(value) < 9.95)}f}"
-    return (
-        f"{value:.2f}".replace("0.", ".")
-        if abs(value) >= 0.005
-        else "≈0"
-        if value
-        else "0"
-    )
+    if abs(value) >= 0.005:
+        return f"{value:.2f}".replace("0.", ".")
+    return "≈0" if value else "0"

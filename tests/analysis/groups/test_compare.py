@@ -171,3 +171,13 @@ def test_a_lone_label_is_a_share_of_all_cells(cohort_frame):
     expected = positive.groupby(cohort_frame["image"]).mean()
     values = cn.compare_groups(cells).comparison.values
     assert sorted(values["Tumor"]) == pytest.approx(sorted(expected))
+
+
+def test_cells_outside_a_region_do_not_count_toward_the_total(stained):
+    left = [(0, 0), (150, 0), (150, 400), (0, 400)]
+    region = cn.Region({name: [left] for name in stained.images.index}, margin=0)
+    cn.gate(stained, cn.Gates([cn.Gate("T", "CD3+")]).within(cn.Gate("Left", region)))
+    inside = stained.table[stained.table["x"] <= 150]
+    expected = inside.groupby("image", observed=True)["phenotype: T"].mean()
+    values = cn.compare_groups(stained, "phenotype").comparison.values
+    assert sorted(values["T"]) == pytest.approx(sorted(expected))

@@ -64,8 +64,10 @@ def take_census(
     names = [gate.name for gate in gates] or list(tally.columns)
     regions = list(source.tally(opened, within).columns) if within else [""]
     _check_size(len(opened), len(names) * len(regions), settings)
-    # A cell in no gate is a negative one, as is any without a column's only label.
-    of_all = bool(tree) or len(names) == 1
+    # A cell without a label is a negative one if there is one label, or if it failed a
+    # gate on markers. One outside a region was meant to be left out.
+    roots = [gate for gate in tree if gate.parent is None and gate.name in names]
+    of_all = bool(gates) or len(names) == 1 or not all(gate.spatial for gate in roots)
     cells = np.array([[image.n_cells] for image in opened.values()])
     if gates or within:
         step = partial(_count, labels, names, gates, within, regions, of_all)

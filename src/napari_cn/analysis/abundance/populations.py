@@ -17,6 +17,7 @@ class Population:
     """The population that it is part of; None for all cells."""
     areas: Mapping[str, float] | None = None
     """For a spatial gate, its mm² in each image. Those below it inherit them."""
+    spatial: bool = False
 
 
 def populations_of(source: Source, column: str) -> list[Population]:

@@ -31,6 +31,7 @@ from napari_cn.analysis.neighborhoods.windows import UNCHANGED
 from napari_cn.analysis.result import record
 from napari_cn.analysis.sampling import shares
 from napari_cn.core.arrays import group_sizes
+from napari_cn.core.gating.regions import Region
 from napari_cn.core.gating.tree import Gate
 from napari_cn.data.image import Columns, Deferred, Image
 from napari_cn.data.labels import UNASSIGNED
@@ -199,7 +200,13 @@ def _record(
     areas = counts.dropna().set_index("image").groupby("population")["area"]
     known = {name: each.to_dict() for name, each in areas}
     populations = [
-        Population(gate.name, column, gate.parent, known.get(gate.name))
+        Population(
+            gate.name,
+            column,
+            gate.parent,
+            known.get(gate.name),
+            isinstance(gate.rule, Region),
+        )
         for gate, column in zip(gates, columns[1:], strict=True)
     ]
     return record(

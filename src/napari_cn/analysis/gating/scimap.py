@@ -63,9 +63,8 @@ def _thresholds(path: PathLike, log1p: bool) -> pd.DataFrame:
     sheet = read_sheet(path, expect=("markers?",))
     named = [c for c in sheet if simplified(c) in ("marker", "markers")]
     marker = (named or list(sheet))[0]
-    after = list(sheet)[
-        list(sheet).index(marker) + 1 :
-    ]  # before it: pandas' row numbers
+    # Columns before the markers are pandas' row numbers, unless none come after.
+    after = list(sheet)[list(sheet).index(marker) + 1 :]
     values = sheet[after or sheet.columns.drop(marker)].apply(as_numbers)
     if values.isna().all(axis=None):
         raise InputError(
@@ -95,14 +94,9 @@ def _workflow(path: PathLike) -> list[Gate]:
     gates = []
     for number, row in sheet.iterrows():
         parent, name = row.iloc[:2]
+        parent = None if parent.lower() == "all" else parent
         try:
-            gates.append(
-                Gate(
-                    name,
-                    _signs(row.iloc[2:]),
-                    None if parent.lower() == "all" else parent,
-                )
-            )
+            gates.append(Gate(name, _signs(row.iloc[2:]), parent))
         except InputError as error:
             raise InputError(f"{str(path)!r}, row {number}: {error}") from error
     return gates

@@ -58,8 +58,9 @@ def guess(fixed: NDArray, moving: NDArray, degrees: float = 0) -> tuple[Matrix, 
 
 def polished(fixed: NDArray, moving: NDArray, matrix: Matrix) -> Matrix:
     """The similarity near `matrix` at which the whole images correlate best."""
-    fixed, moving = texture(fixed, 1.5, 6), texture(moving, 1.5, 6)
     from scipy.optimize import minimize
+
+    fixed, moving = texture(fixed, 1.5, 6), texture(moving, 1.5, 6)
 
     center = complex(*fixed.shape[::-1]) / 2
 

@@ -45,7 +45,7 @@ class ComparisonPanel(ResultPanel):
         self.features.setHeaderLabels(["Label", "q"])
         self.features.setSelectionMode(QTreeWidget.SelectionMode.ExtendedSelection)
         self.features.setToolTip(
-            tip("Each feature's smallest q. Select those to plot, with Ctrl or Shift.")
+            tip("Each label's smallest q. Select those to plot, with Ctrl or Shift.")
         )
         header = self.features.header()
         header.setStretchLastSection(False)

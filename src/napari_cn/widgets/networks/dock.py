@@ -106,7 +106,6 @@ class NetworkDock(AnalysisDock):
         self.show_panel()
 
     def make_panel(self) -> NetworkPanel:
-
         return NetworkPanel(self.viewer)
 
     def load(self, result: ZoneNetworks) -> None:
@@ -152,7 +151,6 @@ class NetworkDock(AnalysisDock):
         self.color_row = row(Label(value="Color by"), self.coloring)
         self.color_row.native.layout().setStretch(1, 1)
         self.legend, self.files_note = Legend(), Note()
-
         self.footer.extend([self.color_row, holding(self.legend)])
         self.footer.append(row(self.show_button, report_button(self)))
 

@@ -19,8 +19,8 @@ from napari_cn.widgets.parts.controls import Note, column, holding, row
 from napari_cn.widgets.scans.bench import NO_SCANS, Bench
 from napari_cn.widgets.scans.table import Table
 
-_FIELDS = {"name": "name", "grade": "group", "patient": "patient"}
-"""The features of the Shapes layer, and the fields of `Roi` that they hold."""
+_FIELDS = ("name", "group", "patient")
+"""The fields of `Roi` that are features of the Shapes layer."""
 _ROW = "row"
 """A further feature: the ROI that a shape was, before the last edit."""
 
@@ -113,7 +113,7 @@ class RoiPage:
             like = first if first.outline is None else slide
             group, patient = like.group or slide.group, like.patient or slide.patient
             return Roi(name, slide.name, outline, group, patient)
-        values = {field: about[feature] for feature, field in _FIELDS.items()}
+        values = {field: about[field] for field in _FIELDS}
         values["name"] = str(values["name"]).strip() or before.name
         if outline.shape == before.outline.shape and np.allclose(
             outline, before.outline, atol=0.02
@@ -182,10 +182,10 @@ class RoiPage:
             QTimer.singleShot(0, lambda: self._bench.take_roi(index))
 
     def _on_edit(self, item: Any) -> None:
-        bench, feature = self._bench, list(_FIELDS)[item.column()]
+        bench, feature = self._bench, _FIELDS[item.column()]
         bench.index, text = item.row(), item.text()
         with bench.job.reporting():
-            bench.decide(**{_FIELDS[feature]: text})
+            bench.decide(**{feature: text})
             if self.layer is not None and bench.roi.outline is not None:
                 rows = self.layer.features[_ROW]
                 self._write_features(
@@ -256,7 +256,7 @@ def _features(rois: list[Any]) -> pd.DataFrame:
     numbers = count()
     rows = [
         [
-            *(getattr(roi, f, "") or "" for f in _FIELDS.values()),
+            *(getattr(roi, f, "") or "" for f in _FIELDS),
             next(numbers) if roi else -1,
         ]
         for roi in rois
