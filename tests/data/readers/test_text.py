@@ -167,7 +167,11 @@ def test_missing_values_lose_no_row(write):
         (b'x,y,type\n1,2,"A\n3,4,B\n', "a.csv", "Row 2 .* never closed"),
         (b"x,y\n1,2\n\nabout 3,4\n", "a.csv", "row 4 has 'about 3'"),
         (b"image,x,y\na,1,2\n,3,4\n", "a.csv", "no image .* row 3"),
-        (gzip.compress(b"x,y\n" + b"1,2\n" * 900)[:-12], "a.csv.gz", "cut short"),
+        (
+            gzip.compress(b"x,y\n" + b"1,2\n" * 900, mtime=0)[:-12],
+            "a.csv.gz",
+            "cut short",
+        ),
         (b"x,y\n1,2\n", "a.csv.gz", "not what its name says"),
         (b"x,y\n1,2\n", "a.parquet", "not what its name says"),
         (b"x,y\n1,2\n", "a.h5ad", "not what its name says"),
