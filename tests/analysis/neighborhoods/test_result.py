@@ -121,7 +121,8 @@ def test_the_heatmap_colors_z_scores_and_prints_fractions(result):
     mesh, means = axes.collections[0], result.means()
     assert np.allclose(mesh.get_array(), zscore(means))
     assert mesh.norm.vmin == -mesh.norm.vmax
-    printed = [float(t.get_text()) for t in axes.texts if t.get_text()[0] in ".01"]
+    texts = [text.get_text().removeprefix("≈") for text in axes.texts]
+    printed = [float(text) for text in texts if text[0] in ".01"]
     assert np.allclose(printed, means.to_numpy().ravel(), atol=0.0051)
     assert len(result.plot(numbers=False).axes[0].texts) == len(axes.texts) - means.size
 
