@@ -1,6 +1,8 @@
 import pandas as pd
 import pytest
 from pictured import write_study
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QTreeWidget
 
 import napari_cn as cn
 from napari_cn.widgets.parts import dialogs
@@ -62,8 +64,17 @@ def test_attaching_asks_for_what_is_missing_or_wrong(
     )
     assert dock.job.status.value == "Attached files to 2 images."
     assert (dock.session.image, dock.viewer.layers[0].name) == ("b", "DAPI")
-    for first in ("CD8", "DAPI"):
-        choose(dock.channels_button.native.menu(), "DAPI")
+
+    def toggle_the_first(parent, title, search, names):
+        item = names.findChild(QTreeWidget).topLevelItem(0)
+        on = item.checkState(0) == Qt.CheckState.Checked
+        item.setCheckState(0, Qt.CheckState.Unchecked if on else Qt.CheckState.Checked)
+        return answers.pop()
+
+    monkeypatch.setattr(dialogs, "confirm", toggle_the_first)
+    for accepted, first in ((False, "DAPI"), (True, "CD8"), (True, "DAPI")):
+        answers.append(accepted)
+        dock.channels_button.native.click()
         assert dock.viewer.layers[0].name == first
 
 

@@ -1,7 +1,6 @@
 """The Project dock: create or open a project, and step through its images."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from magicgui.widgets import LineEdit
@@ -11,7 +10,7 @@ from napari_cn.data.project.project import Project
 from napari_cn.errors import InputError, counted
 from napari_cn.runner import Runner
 from napari_cn.viewer.session import image_layers
-from napari_cn.widgets.parts import dialogs
+from napari_cn.widgets.parts import checklist, dialogs
 from napari_cn.widgets.parts.controls import (
     Note,
     button,
@@ -68,11 +67,11 @@ class ProjectDock(Dock):
         self.actions = row(
             self.new_button, self.open_button, self.add_button, self.export_button
         )
-        self.channels_button, menu = menu_button(
-            "Channels", "Choose the channels that have a layer."
+        self.channels_button = button(
+            "Channels…",
+            self.job.guarded(self._choose_channels),
+            "Choose the channels that have a layer.",
         )
-        menu.setStyleSheet("QMenu { menu-scrollable: 1; }")
-        menu.aboutToShow.connect(lambda: self._offer_channels(menu))
         above = row(self.search, self.channels_button)
         self.body.extend([self.actions, self.heading, above, holding(self.images)])
         self._to_types = self.next_step("Phenotype", "Go on to give the cells types.")
@@ -176,14 +175,13 @@ class ProjectDock(Dock):
         self._to_types.visible, self._to_cns.visible = not typed, typed
         self._mark_image()
 
-    def _offer_channels(self, menu: Any) -> None:
-        menu.clear()
-        channels, show = self.session.channels, self.session.show_channels
-        present = {name for name in channels if channels[name]}
-        for name in channels:
-            entry = self.add_action(menu, name, partial(show, present ^ {name}))
-            entry.setCheckable(True)
-            entry.setChecked(name in present)
+    def _choose_channels(self) -> None:
+        channels = self.session.channels
+        chosen = checklist.choose(
+            self.native, "Channels", dict.fromkeys(channels), channels.__getitem__
+        )
+        if chosen is not None:
+            self.session.show_channels(chosen)
 
     def _mark_image(self) -> None:
         self.channels_button.visible = len(self.session.channels) > 1
