@@ -69,6 +69,7 @@ def test_dragging_a_threshold_lights_cells_and_counts_before_it_is_let_go(
     assert threshold > suggested
     assert (lit(layer) == expected).all()
     assert page.tree.rows["CD45+"].text(1) == f"{expected.sum():,}"
+    assert page.tree.unassigned.text(1) == f"{(in_view(layer) & ~expected).sum():,}"
     QTest.mouseRelease(page.editor.plot, LEFT)
     dock.run()
     settle(dock)

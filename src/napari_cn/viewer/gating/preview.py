@@ -71,6 +71,12 @@ class Preview:
             int(np.count_nonzero(sorter.members(gate))) for sorter in self._sorters
         )
 
+    def unassigned(self) -> int:
+        """The cells that would get no phenotype."""
+        tops = [g.name for g in self._gates if g.parent is None and not g.flag]
+        typed = np.logical_or.reduce([self.members(name) for name in tops])
+        return len(self.rows) - int(np.count_nonzero(typed))
+
     def area(self, gate: str) -> float:
         """The mm² of the spatial gate that a gate is or lies in."""
         position = self._gates.names.index(gate)

@@ -1,9 +1,12 @@
 """The gate tree, with the cells of each gate."""
 
+from typing import Any
+
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from napari_cn.analysis.gating.result import gate_colors
+from napari_cn.data.labels import UNASSIGNED
 from napari_cn.widgets.parts.controls import swatch, tip
 from napari_cn.widgets.phenotype.draft import Draft
 
@@ -23,6 +26,8 @@ class GateTree(QTreeWidget):
         header.setStretchLastSection(False)
         header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        self._rebuild()
+        self._count()
         self.itemSelectionChanged.connect(self._on_selection)
         draft.changed.connect(self._refresh)
         draft.moved.connect(self._count)
@@ -50,21 +55,33 @@ class GateTree(QTreeWidget):
         self.clear()
         self.rows = {}
         for name, parent in self._shape:
-            item = QTreeWidgetItem(self.rows[parent] if parent else self, [name])
-            for column in (1, 2):
-                item.setTextAlignment(
-                    column, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
-                )
-            self.rows[name] = item
+            self.rows[name] = self._row(self.rows[parent] if parent else self, name)
+        self.unassigned = self._row(self, UNASSIGNED)
+        self.unassigned.setFlags(Qt.ItemFlag.NoItemFlags)
+        self.unassigned.setToolTip(0, tip("The cells that get no phenotype."))
         self.expandAll()
+
+    def _row(self, above: Any, name: str) -> QTreeWidgetItem:
+        item = QTreeWidgetItem(above, [name])
+        for column in (1, 2):
+            item.setTextAlignment(
+                column, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+            )
+        return item
 
     def _count(self) -> None:
         preview = self._draft.live
         counts = {n: preview.count(n) for n in [None, *self.rows]} if preview else {}
         for name, parent in self._shape:
-            item, whole = self.rows[name], counts.get(parent)
-            item.setText(1, f"{counts[name]:,}" if counts else "")
-            item.setText(2, f"{100 * counts[name] / whole:.1f}" if whole else "")
+            _write(self.rows[name], counts.get(name), counts.get(parent))
+        left = preview.unassigned() if preview and self.rows else 0
+        _write(self.unassigned, left, counts.get(None))
+        self.unassigned.setHidden(not left)
 
     def _on_selection(self) -> None:
         self._draft.select(next((item.text(0) for item in self.selectedItems()), None))
+
+
+def _write(item: QTreeWidgetItem, count: int | None, whole: int | None) -> None:
+    item.setText(1, "" if count is None else f"{count:,}")
+    item.setText(2, f"{100 * (count or 0) / whole:.1f}" if whole else "")
