@@ -214,3 +214,22 @@ def test_closing_napari_asks_about_unsaved_rois(viewer, answers, qtbot):
     QApplication.sendEvent(window, event := QCloseEvent())
     assert "not saved" in answers.questions[0]
     assert not event.isAccepted()
+
+
+def test_an_unusual_name_of_the_nuclear_round_is_asked_for_once(
+    dock, settle, tmp_path, monkeypatch
+):
+    write_slide(folder := tmp_path / "other")
+    (nuclear,) = folder.glob("*Hematoxylin*")
+    nuclear.rename(folder / nuclear.name.replace("Hematoxylin", "Mayer"))
+    answers = [None, "Gill", " mayer "]
+    monkeypatch.setattr(dialogs, "text", lambda *_: answers.pop(0))
+    dock.open(folder)
+    settle(dock)
+    assert "No nuclear round" in dock.job.status.value
+    dock.open(folder)
+    settle(dock)
+    dock.pixel_size.value = 0.4
+    settle(dock)
+    found = dock.bench.scans.slides["S1"].nuclear
+    assert (found.marker, found.pixel_size, answers) == ("Mayer", 0.4, [])

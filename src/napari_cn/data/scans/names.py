@@ -19,6 +19,10 @@ _ROUND = r"(?:c\d+)?(?:r|rd|round|c|cycle)?[ _-]?\d{1,2}"
 _GAP = " _-."
 
 
+class NoNuclearRound(InputError):
+    """The names do not tell which round of a slide is the nuclear one."""
+
+
 class Named(NamedTuple):
     slide: str
     roi: str
@@ -52,7 +56,7 @@ def named_files(folder: Path, nuclear: str | None = None) -> list[Named]:
             is_nuclear = bool(re.fullmatch(pattern, match["marker"], re.I))
             found.append(Named(slide, " ".join(roi), match["marker"], path, is_nuclear))
     if strays:
-        raise InputError(
+        raise NoNuclearRound(
             f"No nuclear round goes with {listing(strays)}. Name the files like "
             "S1_CD8.tif and S1_Hematoxylin.tif, say what the nuclear round is called, "
             "or list the files in a manifest."

@@ -11,7 +11,7 @@ import pandas as pd
 
 from napari_cn.data.files import PathLike, existing
 from napari_cn.data.scans.manifest import COLUMNS, read_manifest
-from napari_cn.data.scans.names import MASK, named_files
+from napari_cn.data.scans.names import MASK, NoNuclearRound, named_files
 from napari_cn.data.scans.scan import SUFFIXES, Scan
 from napari_cn.errors import InputError, counted, listing
 from napari_cn.imaging.boxes import Box
@@ -173,7 +173,7 @@ def _slide(name: str, rows: pd.DataFrame) -> Slide:
     is_mask = rows["marker"].str.fullmatch(MASK, flags=re.I)
     nuclear, markers = rows[rows["nuclear"]], rows[~rows["nuclear"] & ~is_mask]
     if len(nuclear) != 1:
-        raise InputError(
+        raise NoNuclearRound(
             f"Slide {name!r} needs one nuclear round, and has {len(nuclear)} among "
             f"{listing(rows['marker'], 20)}. Say what it is called, or mark it with yes "
             "in a column `nuclear` of a manifest."

@@ -1,7 +1,8 @@
 """The Scans to cells dock: try each step on one ROI, then run them all."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 from weakref import WeakSet
@@ -18,6 +19,7 @@ from napari_cn.analysis.scans.result import MeasuredScans
 from napari_cn.data.files import is_project
 from napari_cn.data.project.project import Project
 from napari_cn.data.samples.rounds import sample_scans
+from napari_cn.data.scans.names import NoNuclearRound
 from napari_cn.data.scans.rois import Roi, load_rois, save_rois
 from napari_cn.data.scans.series import Scans, read_scans
 from napari_cn.errors import Cancelled, ImagesFailed, InputError, counted
@@ -72,6 +74,7 @@ class ScansDock(Dock):
         self.measuring = MeasurePage(bench, self.pixel_size)
         self.panel: Any = None
         self._path: Path | None = None
+        self._nuclear: str | None = None
         self._project: Path | None = None
         self._sample: tempfile.TemporaryDirectory | None = None
         self._hidden: WeakSet[Any] = WeakSet()
@@ -85,18 +88,28 @@ class ScansDock(Dock):
         self.follow(self._list_layers, events.inserted, events.removed)
         self._list_layers()
 
-    def open(self, path: Path, rois: Sequence[Roi] = ()) -> None:
+    def open(
+        self, path: Path, rois: Sequence[Roi] = (), nuclear: str | None = None
+    ) -> None:
         """Open a folder or manifest, name its problems and show its first slide."""
         size = self.pixel_size.value or None
 
-        def work(runner: Runner) -> tuple[Scans, list[str]]:
+        def work(runner: Runner) -> Callable[[], None]:
             runner.progress("Checking the scans")
-            scans = read_scans(path, pixel_size=size)
-            return scans, scans.problems()
+            try:
+                scans = read_scans(path, pixel_size=size, nuclear=nuclear)
+            except NoNuclearRound as error:
+                return partial(ask, error)
+            return partial(show, scans, scans.problems())
 
-        def show(found: tuple[Scans, list[str]]) -> None:
-            scans, problems = found
-            self._path = path
+        def ask(error: NoNuclearRound) -> None:
+            answer = dialogs.text(self.native, f"{error} The nuclear round is called:")
+            if not (name := (answer or "").strip()):
+                raise error
+            self.open(path, rois, name)
+
+        def show(scans: Scans, problems: list[str]) -> None:
+            self._path, self._nuclear = path, nuclear
             self.bench.load(scans, rois)
             for text in problems:
                 self.job.write(text, warning=True)
@@ -108,7 +121,7 @@ class ScansDock(Dock):
             self.slides.offer(scans.slides, self.slides.value)
             self.show_slide()
 
-        self.job.start(work, show)
+        self.job.start(work, lambda go_on: go_on())
 
     def open_sample(self) -> None:
         if may_forget(self.bench, self.native):
@@ -232,9 +245,8 @@ class ScansDock(Dock):
 
     def _reread(self) -> None:
         if self._path:
-            self.open(
-                self._path, [roi for rois in self.bench.rois.values() for roi in rois]
-            )
+            drawn = [roi for rois in self.bench.rois.values() for roi in rois]
+            self.open(self._path, drawn, self._nuclear)
 
     def _choose_project(self) -> None:
         if not self.bench.scans.slides:
