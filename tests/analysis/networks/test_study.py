@@ -130,3 +130,12 @@ def test_an_unfinished_table_of_transforms(frame, run, tmp_path, rows, message):
     (path := tmp_path / "t.csv").write_text(f"section,xx,xy,x0,yx,yy,y0\n{rows}\n")
     with pytest.raises(cn.InputError, match=message):
         run(frame, transforms=path)
+
+
+def test_a_volume_in_millimeters_is_pointed_out(frame, run):
+    z = np.random.default_rng(0).uniform(0, 0.18, len(frame))
+    volume = frame.drop(columns="section").assign(z=z)
+    assert "set the z scale" in " ".join(run(volume).notes)
+    scaled = run(volume, {"z_scale": 1000})
+    assert "z scale" not in " ".join(scaled.notes)
+    assert scaled.roster["section"].nunique() == 3

@@ -27,6 +27,7 @@ from napari_cn.errors import InputError
 log = logging.getLogger(__name__)
 
 ONE_SPECIMEN = "all images"
+_THINNEST = 1  # µm
 
 
 class Study:
@@ -75,9 +76,10 @@ class Study:
         return pd.Index(np.sort(np.concatenate(list(self._rows.values()))))
 
     def warn(self, text: str) -> None:
-        """Log a warning, and keep it for the result's notes."""
-        log.warning("%s", text)
-        self.remarks.append(text)
+        """Log a warning once, and keep it for the result's notes."""
+        if text not in self.remarks:
+            log.warning("%s", text)
+            self.remarks.append(text)
 
     @contextmanager
     def naming(self, specimen: str) -> Iterator[None]:
@@ -213,6 +215,11 @@ class Study:
             return [Section(name, name, places, z)]
         if settings.section == "z" or (not settings.slab and sectioning.are_planes(z)):
             return sectioning.named_sections(name, places, z, stored)
+        if not settings.slab and 0 < np.ptp(z) < _THINNEST:
+            self.warn(
+                f"z spans under {_THINNEST} µm, so the cells are taken as one plane. If "
+                "it is in another unit, such as mm, set the z scale."
+            )
         thickness = settings.slab or 2 * settings.bandwidth
         return sectioning.slab_sections(name, places, z, thickness)
 
