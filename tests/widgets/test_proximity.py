@@ -150,3 +150,22 @@ def test_images_that_the_last_run_lacks_are_mentioned(dock, project, viewer_mode
     cn.interactions(project, permutations=0, images=["img 0"])
     Session.of(viewer_model).open(project)
     assert dock.problem.value == "The last run covers 1 of the 4 images."
+
+
+def test_cns_go_by_their_names_while_they_are_the_ones_measured(dock, layer, run):
+    cns = cn.find_neighborhoods(layer, n_cns=3)
+    dock.scope.refresh()
+    dock.type_column.value = "CN"
+    panel = run(cn.Interactions)
+    cns.rename({2: "Follicle"})
+    dock.scope.refresh()
+    ticks = [text.get_text() for text in panel.view.figure.axes[0].get_yticklabels()]
+    assert ticks == ["CN 1", "2: Follicle", "CN 3"]
+    click(panel, 2, 1)
+    assert overlay_of(layer).only == ("2", "3")
+    result = dock.result
+    boxes = result.plot("comparison", pair=(2, 3))
+    assert boxes.axes[0].get_title().startswith("2: Follicle → CN 3")
+    cn.find_neighborhoods(layer, n_cns=4).rename({2: "Stroma"})
+    result.source.refresh()
+    assert result.titles["2"] == "2"

@@ -79,9 +79,7 @@ def gather(source: Source, runner: Runner) -> Contents:
     columns = _main_columns(source, cns)
     if columns:
         with contents.trying("Tissue maps"):
-            names = (
-                dict(zip(cns.run.colors[CN], cns.legend(), strict=True)) if cns else {}
-            )
+            names = cns.titles if cns else {}
             contents.sections.append(map_section(source, columns[0], names, runner))
     for column in columns:
         _add_counts(contents, held, source, column, runner)

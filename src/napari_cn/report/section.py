@@ -63,7 +63,9 @@ def section_of(result: Result, without: Sequence[str] = ()) -> Section:
         section = replace(section, key=key, cautions=section.notes)
         return _compared(section, result.comparison, result.findings)
     if isinstance(result, PairResult) and (comparison := result.comparison):
-        finding = f"{comparison.what}, by group. {comparison.findings()}"
+        finding = (
+            f"{comparison.what}, by group. {comparison.findings(result.pair_titles)}"
+        )
         return _compared(
             replace(section, cautions=comparison.notes), comparison, finding
         )

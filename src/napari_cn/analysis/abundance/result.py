@@ -164,8 +164,7 @@ class Counted(Result[S]):
         """Labels as figures call them: CNs by the names that they have now."""
         run, names = self.source.owner(column), {}
         if column == CN and run and run.columns[CN] == self.run.details["cn_version"]:
-            legend = Neighborhoods(self.source, run).legend()
-            names = dict(zip(run.colors[CN], legend, strict=False))
+            names = Neighborhoods(self.source, run).titles
         return [names.get(label, called(column, label)) for label in labels]
 
     def _counting_methods(self) -> str:

@@ -234,6 +234,11 @@ class Neighborhoods(Result[NeighborhoodSettings]):
         merged = merged and self.named
         return self._tissue(CLASS if merged else CN, image, list(self.legend(merged)))
 
+    @property
+    def titles(self) -> dict[str, str]:
+        """For each label of the `CN` column, what the legend calls it."""
+        return dict(zip(self.run.colors[CN], self.legend(), strict=False))
+
     def legend(self, merged: bool = False) -> dict[str, str]:
         """The color of each CN, called `CN 3` or `3: its name`, or of each class."""
         model = self.model

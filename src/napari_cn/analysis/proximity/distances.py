@@ -219,8 +219,8 @@ class Distances(PairResult[DistanceSettings]):
         scale = _scale(measure)
         lines = {"distance": self.settings.thresholds, "ratio": (1,)}.get(scale, ())
         shown = None if pair is None else self._pair_name(pair)
-        comparison = self._tested(measure)
-        return comparison.plot(
+        options = {"titles": self.pair_titles, **options}
+        return self._tested(measure).plot(
             shown, lines=lines, percent=scale == "fraction", **options
         )
 

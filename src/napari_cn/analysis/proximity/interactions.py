@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -264,7 +265,7 @@ class Interactions(PairResult[InteractionSettings]):
     def _cluster_map(self, sign: bool = False) -> "Figure":
         from napari_cn.plots.proximity import Effects, cluster_map
 
-        table, every = self._mapped(), self.pairs
+        table, every = self._mapped(), list(product(self.titles.values(), repeat=2))
         pairs = pd.MultiIndex.from_tuples([every[i] for i in self._varying_pairs()])
         values, gray = (
             pd.DataFrame(v.to_numpy().reshape(-1, len(pairs)).T, pairs, self.images)
@@ -284,7 +285,8 @@ class Interactions(PairResult[InteractionSettings]):
 
     def _box_plots(self, pair: Sequence[Any] | None = None, **options: Any) -> "Figure":
         shown = None if pair is None else self._pair_name(pair)
-        return self._tested().plot(shown, lines=(0,), **options)
+        options = {"titles": self.pair_titles, "lines": (0,), **options}
+        return self._tested().plot(shown, **options)
 
 
 def _limit(effects: pd.Series) -> float:

@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 
 from napari_cn.analysis.groups.samples import has_groups, patients, sheet_with
 from napari_cn.analysis.groups.settings import GroupSettings
+from napari_cn.analysis.neighborhoods.columns import CN
+from napari_cn.analysis.neighborhoods.result import Neighborhoods
 from napari_cn.analysis.result import Result
 from napari_cn.core.windows import canonical_order
 from napari_cn.data.image import Image
@@ -117,6 +119,21 @@ class PairResult(Result[S]):
         """Every (from, to), in the order of the tables."""
         return list(product(self.types, repeat=2))
 
+    @property
+    def titles(self) -> dict[str, str]:
+        """How each type is called in figures: a CN by the name that it has now."""
+        source, column, names = self.source, self.run.reads[0], {}
+        run = source.owner(column) if column == CN else None
+        if run and not source.changed(self.run, self.run.images):
+            names = Neighborhoods(source, run).titles
+        return {label: names.get(label, label) for label in self.types}
+
+    @property
+    def pair_titles(self) -> dict[str, str]:
+        """The same for each pair, by its name in a comparison."""
+        title = self.titles
+        return {ARROW.join((a, b)): title[a] + ARROW + title[b] for a, b in self.pairs}
+
     @cached_property
     def images(self) -> list[str]:
         return self.table["image"].iloc[:: len(self.types) ** 2].tolist()
@@ -206,9 +223,9 @@ class PairResult(Result[S]):
         return self.table[self.table["image"] == image].reset_index(drop=True)
 
     def _square(self, column: pd.Series) -> pd.DataFrame:
-        """One value per pair as a table of from (rows) and to (columns)."""
-        types = self.types
-        return pd.DataFrame(column.to_numpy().reshape(-1, len(types)), types, types)
+        """One value per pair as a figure has it: from (rows) by to (columns)."""
+        names = list(self.titles.values())
+        return pd.DataFrame(column.to_numpy().reshape(-1, len(names)), names, names)
 
     def _pair_name(self, pair: Sequence[Any]) -> str:
         if isinstance(pair, str) or len(pair) != 2:

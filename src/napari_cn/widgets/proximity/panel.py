@@ -22,6 +22,8 @@ class ProximityPanel(ResultPanel):
 
     def __init__(self, viewer: Any) -> None:
         super().__init__(viewer, "Proximity results")
+        self._titles: dict[str, str] = {}
+        """What the figure on show calls each type."""
         self.subject = Chooser(tooltip="All images together, one group or one image.")
         self.measure = Chooser(tooltip="What to show of the distances.")
         self.pair = Chooser(tooltip="The pair of types to compare between groups.")
@@ -50,7 +52,8 @@ class ProximityPanel(ResultPanel):
         self.offer_tables({"A row per image and pair…": "table"})
 
     def state(self, result: PairResult) -> object:
-        return result.run.id, result.source.images[["patient", "group"]].to_csv()
+        sheet = result.source.images[["patient", "group"]].to_csv()
+        return result.run.id, result.titles, sheet
 
     def set_result(self, result: Result) -> None:
         assert isinstance(result, PairResult)
@@ -63,7 +66,7 @@ class ProximityPanel(ResultPanel):
         self.subject.offer(subjects, self.subject.value)
         measures = result.measures if isinstance(result, Distances) else {}
         self.measure.offer([(v, k) for k, v in measures.items()], self.measure.value)
-        pairs = [(ARROW.join(pair), i) for i, pair in enumerate(result.pairs)]
+        pairs = [(title, i) for i, title in enumerate(result.pair_titles.values())]
         self.pair.offer([("Smallest p", -1), *pairs], self.pair.value)
         super().set_result(result)
 
@@ -86,6 +89,7 @@ class ProximityPanel(ResultPanel):
 
     def redraw(self) -> None:
         if self.result is not None:
+            self._titles = self.result.titles
             name, options = self.chooser.value, self.options()
             several = len(self.subject.choices) > 1
             self.subject.native.setVisible(name == "heatmap" and several)
@@ -102,6 +106,10 @@ class ProximityPanel(ResultPanel):
                 self.opened.emit(self.result.images_of(dot.group, dot.sample), pair)
         elif names := names_at(event):
             if self.chooser.value == "images":
-                self.opened.emit([names[1]], names[0])
+                self.opened.emit([names[1]], self._types(names[0]))
             else:
-                self.picked.emit(*names)
+                self.picked.emit(*self._types(names))
+
+    def _types(self, titles: tuple[str, ...]) -> tuple[str, ...]:
+        by_title = {title: label for label, title in self._titles.items()}
+        return tuple(by_title[title] for title in titles)
