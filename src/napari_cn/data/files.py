@@ -97,7 +97,7 @@ def read_document(path: PathLike, kind: str, version: int) -> dict[str, Any]:
         raise InputError(f"{str(path)!r} is not a napari-cn {kind}.")
     if (found := document.pop("version", None)) not in range(1, version + 1):
         raise InputError(
-            f"{str(path)!r} has format version {found}, and this napari-cn reads up to "
+            f"{str(path)!r} has format version {found!r}, and this napari-cn reads up to "
             f"{version}. Update napari-cn."
         )
     return document
