@@ -107,6 +107,25 @@ def settle(qtbot):
 
 
 @pytest.fixture
+def reply(qapp):
+    """`reply(act)` has the next modal dialog, a real one, filled in by `act` and closed."""
+    from qtpy.QtCore import QTimer
+
+    def reply(act=lambda dialog: None, accept=True):
+        def answer():
+            dialog = qapp.activeModalWidget()
+            try:
+                act(dialog)
+            finally:
+                if dialog.isVisible():
+                    dialog.accept() if accept else dialog.reject()
+
+        QTimer.singleShot(0, answer)
+
+    return reply
+
+
+@pytest.fixture
 def answers(monkeypatch):
     """Stands in for `dialogs.ask`: append answers to it, and read `.questions`."""
     from napari_cn.widgets.parts import dialogs

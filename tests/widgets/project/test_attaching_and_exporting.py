@@ -46,7 +46,7 @@ def opened(dock, project, settle):
 
 
 def test_attaching_asks_for_what_is_missing_or_wrong(
-    dock, choose, settle, answers, tmp_path, monkeypatch
+    dock, choose, settle, answers, reply, tmp_path, monkeypatch
 ):
     cells = cn.Cells(write_study(tmp_path / "files", pixel_size=None), unit="um")
     project = cn.Project.create(tmp_path / "pictured", cells)
@@ -65,15 +65,13 @@ def test_attaching_asks_for_what_is_missing_or_wrong(
     assert dock.job.status.value == "Attached files to 2 images."
     assert (dock.session.image, dock.viewer.layers[0].name) == ("b", "DAPI")
 
-    def toggle_the_first(parent, title, search, names):
-        item = names.findChild(QTreeWidget).topLevelItem(0)
+    def toggle_the_first(dialog):
+        item = dialog.findChild(QTreeWidget).topLevelItem(0)
         on = item.checkState(0) == Qt.CheckState.Checked
         item.setCheckState(0, Qt.CheckState.Unchecked if on else Qt.CheckState.Checked)
-        return answers.pop()
 
-    monkeypatch.setattr(dialogs, "confirm", toggle_the_first)
     for accepted, first in ((False, "DAPI"), (True, "CD8"), (True, "DAPI")):
-        answers.append(accepted)
+        reply(toggle_the_first, accepted)
         dock.channels_button.native.click()
         assert dock.viewer.layers[0].name == first
 

@@ -1,6 +1,5 @@
 """Questions to the user. Call these through the module, so that tests can answer."""
 
-import html
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -9,7 +8,8 @@ from qtpy.QtWidgets import (
     QDialog,
     QDialogButtonBox,
     QFileDialog,
-    QInputDialog,
+    QLabel,
+    QLineEdit,
     QMessageBox,
     QVBoxLayout,
     QWidget,
@@ -35,9 +35,9 @@ def ask(parent: QWidget | None, question: str, *answers: str) -> str | None:
 
 def text(parent: QWidget | None, question: str) -> str | None:
     """A line that the user types, or None for Cancel."""
-    label = f"<p>{html.escape(question)}</p>"
-    answer, accepted = QInputDialog.getText(parent, "napari-cn", label)
-    return answer if accepted else None
+    label, line = QLabel(question, wordWrap=True), QLineEdit()
+    label.setTextFormat(Qt.TextFormat.PlainText)
+    return line.text() if confirm(parent, "napari-cn", label, line, height=0) else None
 
 
 def file_to_save(
@@ -76,7 +76,9 @@ def new_folder(parent: QWidget, title: str, name: str) -> Path | None:
     return Path(chosen) if chosen else None
 
 
-def confirm(parent: QWidget, title: str, *widgets: QWidget) -> bool:
+def confirm(
+    parent: QWidget | None, title: str, *widgets: QWidget, height: int = 480
+) -> bool:
     """Show controls above OK and Cancel, and say whether OK was pressed."""
     dialog = QDialog(parent, windowTitle=title)
     kinds = QDialogButtonBox.StandardButton
@@ -86,5 +88,8 @@ def confirm(parent: QWidget, title: str, *widgets: QWidget) -> bool:
     layout = QVBoxLayout(dialog)
     for widget in (*widgets, buttons):
         layout.addWidget(widget)
-    dialog.resize(440, 480)
-    return bool(dialog.exec())
+    dialog.resize(440, max(height, layout.totalHeightForWidth(440)))
+    accepted = bool(dialog.exec())
+    for widget in widgets:  # the caller still reads them, so they outlive the dialog
+        widget.setParent(None)
+    return accepted

@@ -49,6 +49,7 @@ from napari_cn.widgets.scans.stains import StainPage
 
 ROIS = "rois.json"
 """The copy of the ROIs in a project's folder."""
+_WHICH_ROUND = "What is the nuclear round called? For S1_Mayer.tif, type Mayer."
 _SAMPLE_PATIENTS = 12  # with four in a group, no difference survives the correction
 
 
@@ -103,7 +104,7 @@ class ScansDock(Dock):
             return partial(show, scans, scans.problems())
 
         def ask(error: NoNuclearRound) -> None:
-            answer = dialogs.text(self.native, f"{error} The nuclear round is called:")
+            answer = dialogs.text(self.native, f"{error}\n\n{_WHICH_ROUND}")
             if not (name := (answer or "").strip()):
                 raise error
             self.open(path, rois, name)
