@@ -2,9 +2,12 @@
 
 from pkgutil import resolve_name
 
+import numpy as np
 import pytest
 from npe2 import PluginManifest
 from qtpy.QtCore import QCoreApplication, QEvent
+from qtpy.QtGui import QOpenGLContext
+from qtpy.QtOpenGLWidgets import QOpenGLWidget
 
 import napari_cn as cn
 from napari_cn.data.layer import results_changed
@@ -35,3 +38,34 @@ def test_the_menu_and_the_buttons_open_the_same_dock(viewer):
     get_app_model().commands.execute_command("napari-cn.proximity")
     (opened,) = viewer.window.dock_widgets.values()
     assert open_dock(viewer, "Proximity") is opened
+
+
+def test_the_menu_brings_a_dock_forward_before_it_hides_it(viewer, qtbot):
+    from napari._app_model import get_app_model
+
+    def choose(command):
+        get_app_model().commands.execute_command(f"napari-cn.{command}")
+        qtbot.wait(50)
+
+    near, project = open_dock(viewer, "Proximity"), open_dock(viewer, "Project")
+    qtbot.waitUntil(lambda: near.native.visibleRegion().isEmpty())
+    choose("proximity")
+    assert not near.native.visibleRegion().isEmpty()
+    choose("proximity")
+    assert not near.native.isVisible() and project.native.isVisible()
+    choose("proximity")
+    assert not near.native.visibleRegion().isEmpty()
+
+
+def test_removing_all_layers_but_one_does_not_crash_the_driver(viewer, cells, qtbot):
+    open_dock(viewer, "Project")
+    viewer.add_image(np.ones((50, 50)))
+    cn.add_cells(viewer, cells)
+    qtbot.wait(300)
+    canvas = viewer.window.main_menu.parentWidget().findChild(QOpenGLWidget)
+    canvas.doneCurrent()
+    del viewer.layers[0]
+    assert QOpenGLContext.currentContext() is canvas.context()
+    for width in (1300, 1250):
+        viewer.window.resize(width, 700)
+        qtbot.wait(200)

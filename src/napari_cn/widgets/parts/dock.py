@@ -6,11 +6,11 @@ from typing import Any
 
 from magicgui.widgets import Container, PushButton
 from qtpy.QtCore import QEvent, QObject, Qt, QTimer
-from qtpy.QtWidgets import QFrame, QScrollArea, QSizePolicy
+from qtpy.QtWidgets import QDockWidget, QFrame, QScrollArea, QSizePolicy
 
 from napari_cn.data.layer import unwrapped
 from napari_cn.viewer.session import Session
-from napari_cn.widgets.parts import dialogs, unsaved
+from napari_cn.widgets.parts import canvas, dialogs, unsaved
 from napari_cn.widgets.parts.controls import button, column
 from napari_cn.widgets.parts.job import Job
 
@@ -36,6 +36,7 @@ class Dock(Container):
         super().__init__(labels=False)
         self.viewer = unwrapped(napari_viewer)
         self.session = Session.of(self.viewer)
+        canvas.guard(self.viewer)
         self.body, self.footer, self.job = column(), column(), Job()
         self._scroll = QScrollArea(widgetResizable=True)
         self._scroll.setFrameShape(QFrame.Shape.NoFrame)
@@ -48,7 +49,7 @@ class Dock(Container):
         self.native.setSizePolicy(
             QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding
         )
-        self._closed = self._in_sight = False
+        self._closed = self._in_sight = self._was_hidden = False
         self._followed: list[tuple[Any, Callable[..., object]]] = []
         self._watcher = _Watcher(self)
         self.native_parent_changed.connect(self._on_parent)
@@ -109,12 +110,23 @@ class Dock(Container):
         """Runs a turn after a change of layout, Show or Hide, which come in bursts."""
         if self._closed:
             return
+        self._come_forward()
         if self.native.isVisible():
             self.fit_width()
             unsaved.guard(self.session, _main_window(self.native))
         if self._in_sight != self.native.isVisible():
             self._in_sight = not self._in_sight
             self.on_visible(self._in_sight)
+
+    def _come_forward(self) -> None:
+        """napari's menus toggle a dock: they hide one behind another tab, or show it there."""
+        if not isinstance(frame := self.native.parentWidget(), QDockWidget):
+            return
+        behind = not frame.isFloating() and frame.geometry().right() < 0
+        if behind and frame.isHidden() != self._was_hidden:
+            frame.show()
+            frame.raise_()
+        self._was_hidden = frame.isHidden()
 
 
 def _main_window(widget: Any) -> Any:
