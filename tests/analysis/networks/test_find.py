@@ -156,7 +156,7 @@ def test_constant_absent_and_missing_values_are_reported(frame, run):
         [frame.assign(case="P"), frame.query("cell_type != 'B'").assign(case="Q")]
     )
     result = run(both, specimen="case")
-    assert "Q: Absent or constant, and so without edges: 'B'." in result.notes
+    assert "Specimen Q: Absent or constant, and so without edges: 'B'." in result.notes
     assert result.edges.query("`from` == 'B'")["specimen"].unique().tolist() == ["P"]
 
 
@@ -256,3 +256,14 @@ def test_a_type_of_one_cell_has_no_firm_edges(frame, run):
     assert "Under 10 cells, so no firm edges: 'A'." in result.notes
     assert not any("Too small an area" in note for note in result.notes)
     assert result.plots["changes"].draw(pairs=28).axes
+
+
+def test_zones_out_of_the_tumors_reach_are_pointed_out(run):
+    rng = np.random.default_rng(0)
+    x, y = rng.uniform(0, (1500, 200), (3000, 2)).T
+    others = rng.choice(["B", "T"], 3000)
+    for reach, expected in ((100, True), (1500, False)):
+        types = np.where((x < reach) & (rng.random(3000) < 0.5), "Tumor", others)
+        frame = pd.DataFrame({"x": x, "y": y, "cell_type": types})
+        notes = " ".join(run(frame, zones=5).notes)
+        assert ("'Very Low', 'Low', 'Intermediate'" in notes) == expected

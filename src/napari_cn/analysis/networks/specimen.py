@@ -30,6 +30,7 @@ from napari_cn.threads import Threads
 
 _ROSTER, _ANCHORS = range(2)  # streams of random numbers
 _LEAST_RETAINED = 0.01
+_TRACE = 0.01  # a log density
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +54,7 @@ class Specimen:
         self.zone_names = study.zone_labels or list(NAMES[self.settings.zones])
         self._zones_are_given = study.zone_labels is not None
         self._runner, self._saved_roster, self._warn = runner, roster, study.warn
-        self._prefix = f"{self.name}: " if len(study.specimens) > 1 else ""
+        self._prefix = f"Specimen {self.name}: " if len(study.specimens) > 1 else ""
 
     def warn(self, text: str) -> None:
         self._warn(self._prefix + text)
@@ -109,6 +110,7 @@ class Specimen:
                 "another type or column for the zones."
             )
         zones, tied = rank_zones(values, self.tissue.sections, self.settings.zones)
+        self._mention_bare_zones(zones)
         if tied > max(0.01 * len(zones), 10):
             self.warn(
                 f"{what} ties at a zone's limit in {counted(tied, 'cell')}, which are "
@@ -230,6 +232,18 @@ class Specimen:
                 for rows in tissue.by_section.values()
             ]
         )
+
+    def _mention_bare_zones(self, zones: NDArray[np.int16]) -> None:
+        tumor = self.settings.tumor
+        if self.settings.zone_column or self.settings.densities:
+            return
+        reached = log_transform(self.densities[:, self.nodes.index(tumor)]) > _TRACE
+        if len(bare := np.setdiff1d(zones[zones >= 0], zones[reached])) > 1:
+            self.warn(
+                f"The zones {listing(self.zone_names[i] for i in bare)} have no {tumor} "
+                "nearby, so they differ only in their distance from it. Consider two "
+                "zones, or a more widespread type."
+            )
 
     def _large_enough(self, zones: dict[str, Indices]) -> dict[str, Indices]:
         least = len(self.nodes) + 1

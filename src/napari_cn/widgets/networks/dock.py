@@ -50,6 +50,7 @@ _ADVANCED = (
 )
 _FILES = {"transforms": "Use section transforms…", "roster": "Use a saved roster…"}
 _SAVED = {"roster": "roster", "log": "status log", "residuals": "residuals"}
+_APART = " If these are serial sections, choose their Section and Specimen for 3D."
 _FROM_COLUMNS = "\0density columns"  # a choice of type column that no column can equal
 
 
@@ -102,7 +103,9 @@ class NetworkDock(AnalysisDock):
     def show_result(self, result: ZoneNetworks) -> None:
         column = ZONE if ZONE in result.run.columns else result.settings.zone_column
         self.color(column)
-        self.job.done(f"{result.caption}.")
+        apart = result.specimens[1:] and result.fits["dims"].max() == 2
+        hint = _APART if apart and result.settings.dims == 3 else ""
+        self.job.done(f"{result.caption}.{hint}")
         self.show_panel()
 
     def make_panel(self) -> NetworkPanel:

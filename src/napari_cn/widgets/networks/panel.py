@@ -6,7 +6,7 @@ from magicgui.widgets import Label
 
 from napari_cn.analysis.networks.result import THRESHOLD, ZoneNetworks
 from napari_cn.analysis.result import Result
-from napari_cn.widgets.parts.controls import Chooser, Note, decimal_box, tip
+from napari_cn.widgets.parts.controls import Chooser, Note, decimal_box, row, tip
 from napari_cn.widgets.parts.panel import ResultPanel
 
 _LAYOUTS = {
@@ -38,12 +38,15 @@ class NetworkPanel(ResultPanel):
             ),
         )
         self.threshold.value = THRESHOLD
-        self.add_tool(self.specimen)
-        self.add_tool(self.dims)
         self.add_tool(Label(value="|ρ| >"), redraws=False)
         self.add_tool(self.threshold)
         self.cautions = Note()
-        self.layout().addWidget(self.cautions.native)
+        # Below the figure, since one row of all tools is wider than a laptop allows.
+        self._foot = row(self.specimen, self.dims, self.cautions)
+        self._foot.native.layout().setStretch(2, 1)
+        self.layout().addWidget(self._foot.native)
+        for tool in (self.specimen, self.dims):
+            tool.changed.connect(self.redraw)
 
     def options(self) -> dict[str, Any]:
         return {
