@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,18 @@ def as_name(value: Any) -> str:
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
     return str(value)
+
+
+def number(value: Any) -> str:
+    """A number for people to read.
+
+    >>> [number(value) for value in (12000, 1234.5, 0.000261, 2e-7, float("nan"))]
+    ['12,000', '1,234', '0.000261', '2e-07', '–']
+    """
+    if pd.isna(value):
+        return "–"
+    whole = isinstance(value, Integral) or abs(value) >= 999.5
+    return f"{value:,.0f}" if whole else f"{value:.3g}"
 
 
 def called(column: str, label: str) -> str:

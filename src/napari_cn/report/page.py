@@ -4,13 +4,14 @@ import html
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from importlib import metadata, resources
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import pandas as pd
 
 from napari_cn.analysis.groups.samples import patients
 from napari_cn.core.statistics.corrections import ALPHA
+from napari_cn.data.labels import number
 from napari_cn.errors import counted
 from napari_cn.report.figures import Drawn
 from napari_cn.report.section import Section
@@ -174,17 +175,6 @@ def _cell(column: str, value: Any) -> Html:
         return tag("td", "" if pd.isna(value) is True else str(value))
     found = (column == "q" or column.startswith("q_")) and float(value) <= ALPHA
     return tag("td", number(value), class_="number found" if found else "number")
-
-
-def number(value: Any) -> str:
-    """
-    >>> [number(value) for value in (12000, 1234.5, 0.000261, 2e-7, float("nan"))]
-    ['12,000', '1,234', '0.000261', '2e-07', '–']
-    """
-    if pd.isna(value):
-        return "–"
-    whole = isinstance(value, Integral) or abs(value) >= 999.5
-    return f"{value:,.0f}" if whole else f"{value:.3g}"
 
 
 def _methods(sections: Sequence[Section]) -> list[Html]:

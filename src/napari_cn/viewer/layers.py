@@ -10,8 +10,8 @@ from napari_cn.core.arrays import Floats
 from napari_cn.core.colors import NO_LABEL
 from napari_cn.data.calibration import Calibration
 from napari_cn.data.labels import encode
-from napari_cn.data.layer import METADATA_KEY, LayerCells, LayerState, unwrapped
-from napari_cn.data.layer_axes import IMAGE_AXIS, is_stacked
+from napari_cn.data.layer import METADATA_KEY, LayerState
+from napari_cn.data.layer_axes import IMAGE_AXIS
 from napari_cn.data.memory import MemorySource
 from napari_cn.errors import InputError
 from napari_cn.viewer.colors import label_colors
@@ -74,35 +74,6 @@ def layer_scale(images: pd.DataFrame, ndim: int = 2) -> tuple[list[float], list[
     return list(scale[::-1]), ["um"] * ndim
 
 
-def step_in_view(viewer: Any, layer: Any, n_images: int) -> int:
-    """The place of the slider along a layer's images."""
-    return int(np.clip(round(viewer.dims.point[-layer.ndim]), 0, n_images - 1))
-
-
-def name_the_image(viewer: Any, layer: Any) -> None:
-    """Keep the name of the image on the canvas while the slider steps through them."""
-    viewer, layer = unwrapped(viewer), unwrapped(layer)
-    state = layer.metadata.get(METADATA_KEY)
-    if not is_stacked(layer) or state is None or state.images is None:
-        return
-    names, text = list(state.images.index), viewer.canvas.overlays.text
-
-    def update() -> None:
-        if layer not in viewer.layers:
-            viewer.dims.events.point.disconnect(update)
-            viewer.layers.events.removed.disconnect(update)
-            text.visible = False
-            return
-        step = step_in_view(viewer, layer, len(names))
-        text.text = f"{names[step]}  ({step + 1} of {len(names)})"
-
-    viewer.dims.events.point.connect(update)
-    viewer.layers.events.removed.connect(update)
-    viewer.dims.set_point(viewer.dims.ndim - layer.ndim, 0)
-    text.visible = True
-    update()
-
-
 def _runs_of_placed(cells: MemorySource, table: pd.DataFrame) -> dict[str, Any]:
     """The runs of `cells`, still up to date once cells without a position are gone."""
     if table is cells.table:
@@ -122,16 +93,6 @@ def _cell_size(points: NDArray[np.float64]) -> float:
     counts = np.bincount(row * (column.max() + 1) + column)
     crowding = (counts**2).sum() / len(points)
     return float(f"{min(0.85 * side / np.sqrt(crowding), span / 20):.2g}")
-
-
-def images_in_view(viewer: Any, cells: LayerCells) -> list[str]:
-    """The image at the slider if the layer steps through images, and else all."""
-    names, layer = list(cells.images.index), cells.layer
-    if not is_stacked(layer):
-        return names
-    step = layer.world_to_data(viewer.dims.point)[0]
-    places = [layer.data[rows, 0][0] for rows in cells.input_rows(names)]
-    return [names[np.abs(np.subtract(places, step)).argmin()]]
 
 
 def ellipse_outline(box: Floats) -> Floats:

@@ -11,8 +11,8 @@ from napari_cn.data.layer import LayerCells, unwrapped
 from napari_cn.data.layer_axes import placement
 from napari_cn.data.writers.geojson import point_out_depth, regions_of
 from napari_cn.errors import InputError, counted, listing
-from napari_cn.viewer.layers import images_in_view
 from napari_cn.viewer.session import IMAGE_KEY
+from napari_cn.viewer.stack import images_in_view
 
 log = logging.getLogger(__name__)
 

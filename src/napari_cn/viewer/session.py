@@ -26,9 +26,10 @@ from napari_cn.errors import InputError
 from napari_cn.runner import Runner
 from napari_cn.settings import listed
 from napari_cn.viewer.cell_shapes import follow_points
-from napari_cn.viewer.layers import LayerData, name_the_image, points_layer
+from napari_cn.viewer.layers import LayerData, points_layer
 from napari_cn.viewer.overlay import color_by, overlay_of
 from napari_cn.viewer.pixels import CHANNELS, Looks, channel_layers, with_pixels
+from napari_cn.viewer.stack import follow_images
 
 IMAGE_KEY = "napari-cn image"
 """In the metadata of every layer that shows part of a project's image: its name."""
@@ -228,7 +229,7 @@ class Session:
         if state_of(layer).project:
             self._adopt(layer)
         else:
-            name_the_image(self.viewer, layer)
+            follow_images(self.viewer, layer)
 
     def _on_removed(self, event: Any) -> None:
         if event.value is self.layer and not self.swapping:

@@ -120,7 +120,7 @@ def test_overlaps_go_to_the_first_sibling_and_flags_name_nothing():
     result = cn.gate(cells, cn.Gates(gates, {"A": 0.5, "B": 0.5}))
     assert cells.table["phenotype"].tolist() == ["a", "a", "b", "Unassigned"]
     assert result.summary["overlap"].tolist() == [0, 0, 0, 1, 0]
-    assert "1 cell of 'b'" in result.notes[0]
+    assert "phenotype: 1 of 'b'" in result.notes[0]
 
 
 @pytest.mark.parametrize("values", [[9, np.nan, 0], ["9", "#N/A", "0"]])

@@ -93,12 +93,13 @@ class Gating(NamedResult[GateSettings]):
             below = table.index[table["parent"] == name]
             also = f", so {listing(below)} below it have none" if len(below) else ""
             notes.append(f"No cell is in {name!r}{also}. Check its rule, {rule}.")
-        return notes + [
-            f"{counted(n, 'cell')} of {name!r} also fit an earlier sibling, which "
-            "gives them their phenotype."
-            for name, n in table["overlap"].items()
-            if n
-        ]
+        shared = table["overlap"].sort_values(ascending=False, kind="stable")
+        if each := [f"{n:,} of {name!r}" for name, n in shared.items() if n]:
+            notes.append(
+                "Some cells also fit an earlier sibling, which gives them their "
+                f"phenotype: {', '.join(each)}."
+            )
+        return notes
 
     @property
     def plots(self) -> dict[str, Plot]:

@@ -1,6 +1,7 @@
 """The import dialog: a preview of a table and of what is taken for what."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ from napari_cn.settings import about
 from napari_cn.viewer.files import file_layers
 from napari_cn.viewer.layers import LayerData
 from napari_cn.viewer.session import Session
+from napari_cn.viewer.stack import frame_image
 from napari_cn.widgets.importing.controls import for_dialog
 from napari_cn.widgets.importing.form import ChoicesForm
 from napari_cn.widgets.importing.preview import Preview
@@ -191,9 +193,9 @@ class ImportDialog(QDialog):
         elif plan.unit_reason not in ("", "as given") and not plan.questions:
             lines.append(f"Unit: {plan.describe()['unit']}.")
         if sheet := self._importer.options.samples:
-            name = Path(sheet).name
             lines.append(
-                f"Patients and groups will be read from {name!r}, image by image."
+                f"{Path(sheet).name!r} will be matched to the images. Columns such as "
+                "Patient, Group and Batch are recognized, and others are kept."
             )
         large = sum(path.stat().st_size for path in files) > LARGE_BYTES
         if large and not self._adding:
@@ -230,7 +232,7 @@ class ImportDialog(QDialog):
         if hasattr(self.viewer, "window") and layers[0][2] == "points":
             typed = "cell_type" in added[0].features
             open_dock(self.viewer, "Cellular neighborhoods" if typed else "Phenotype")
-        QTimer.singleShot(100, self.viewer.reset_view)
+        QTimer.singleShot(100, partial(_fit_view, self.viewer, added[0]))
         self._finish()
 
     def _show_project(self, project: Any) -> None:
@@ -255,6 +257,12 @@ class ImportDialog(QDialog):
             self.reject()
         elif not busy and self._stale:
             self.refresh()
+
+
+def _fit_view(viewer: Any, layer: Any) -> None:
+    viewer.reset_view()
+    if layer in viewer.layers:
+        frame_image(viewer, layer)
 
 
 def _place(role: str) -> int:

@@ -14,6 +14,7 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
+from napari_cn.data.labels import number
 from napari_cn.data.layer import state_of
 from napari_cn.viewer.colors import ramp
 from napari_cn.viewer.overlay import color_by, overlay_changed, overlay_of
@@ -47,9 +48,9 @@ class Legend(QWidget):
         self.entries.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.entries.itemClicked.connect(self._on_click)
         self.scale, self.low, self.high, bar = QWidget(), QLabel(), QLabel(), QLabel()
-        colors = list(ramp().values())[::32]
+        colors = list(ramp().values())
         stops = ", ".join(
-            f"stop:{i / (len(colors) - 1):.3f} {c}" for i, c in enumerate(colors)
+            f"stop:{i / 8} {colors[i * (len(colors) - 1) // 8]}" for i in range(9)
         )
         bar.setStyleSheet(f"background: qlineargradient(x1:0, x2:1, {stops})")
         line, layout = QHBoxLayout(self.scale), QVBoxLayout(self)
@@ -70,8 +71,8 @@ class Legend(QWidget):
             bool(overlay and overlay.column and overlay.colors is None)
         )
         if overlay and overlay.column and overlay.colors is None:
-            self.low.setText(f"{overlay.limits[0]:.3g}")
-            self.high.setText(f"{overlay.limits[1]:.3g}")
+            self.low.setText(number(overlay.limits[0]))
+            self.high.setText(number(overlay.limits[1]))
         elif overlay and overlay.column and overlay.colors:
             for label, color in overlay.colors.items():
                 item = QListWidgetItem(swatch(color), f"{label}  ", self.entries)

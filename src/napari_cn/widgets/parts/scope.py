@@ -17,8 +17,8 @@ from napari_cn.data.project.several import Projects
 from napari_cn.data.source import Source
 from napari_cn.errors import InputError, counted
 from napari_cn.runner import default_workers
-from napari_cn.viewer.layers import step_in_view
 from napari_cn.viewer.session import Session
+from napari_cn.viewer.stack import step_in_view
 from napari_cn.widgets.parts import checklist, dialogs
 from napari_cn.widgets.parts.controls import Chooser, Note, button, listen, row, tip
 from napari_cn.widgets.parts.job import EXPECTED

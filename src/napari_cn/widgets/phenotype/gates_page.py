@@ -21,8 +21,8 @@ from napari_cn.errors import InputError, counted, listing
 from napari_cn.runner import Runner
 from napari_cn.viewer.gating.preview import Preview
 from napari_cn.viewer.gating.spotlight import LIT, Spotlight
-from napari_cn.viewer.layers import images_in_view
 from napari_cn.viewer.overlay import overlay_of
+from napari_cn.viewer.stack import images_in_view
 from napari_cn.widgets.parts import dialogs
 from napari_cn.widgets.parts.controls import (
     Note,

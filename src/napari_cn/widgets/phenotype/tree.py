@@ -6,6 +6,7 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from napari_cn.analysis.gating.result import gate_colors
+from napari_cn.core.colors import NO_LABEL
 from napari_cn.data.labels import UNASSIGNED
 from napari_cn.widgets.parts.controls import swatch, tip
 from napari_cn.widgets.phenotype.draft import Draft
@@ -57,7 +58,8 @@ class GateTree(QTreeWidget):
         for name, parent in self._shape:
             self.rows[name] = self._row(self.rows[parent] if parent else self, name)
         self.unassigned = self._row(self, UNASSIGNED)
-        self.unassigned.setFlags(Qt.ItemFlag.NoItemFlags)
+        self.unassigned.setFlags(Qt.ItemFlag.ItemIsEnabled)
+        self.unassigned.setIcon(0, swatch(NO_LABEL))
         self.unassigned.setToolTip(0, tip("The cells that get no phenotype."))
         self.expandAll()
 

@@ -160,11 +160,14 @@ class ProximityDock(AnalysisDock):
         layer = self.scope.layer
         result = self.result if self.result_type is Distances else None
         overlay = None if layer is None else overlay_of(layer)
-        types = result.types if result else []
+        types = result.titles if result else {}
         shown = [t for t in types if overlay and overlay.column == column_name(t)]
-        self.target.offer([("Nothing", ""), *types], *shown)
+        self.target.offer([("Nothing", ""), *((types[t], t) for t in types)], *shown)
         self.target_row.visible = bool(types) and layer is not None
-        listed = not overlay or overlay.column == self.type_column.value
+        column = self.type_column.value
+        listed = not overlay or (
+            overlay.column == column and self.scope.own_colors(column)
+        )
         self.legend.follow(None if listed else layer)
 
     def _paint(self, column: str, only: list[str] | None = None) -> None:
