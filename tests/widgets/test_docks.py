@@ -13,6 +13,7 @@ import napari_cn as cn
 from napari_cn.data.layer import results_changed
 from napari_cn.viewer.overlay import overlay_changed
 from napari_cn.widgets.parts.dock import open_dock
+from napari_cn.widgets.parts.panel import Panel
 
 MANIFEST = PluginManifest.from_distribution("napari-cn")
 COMMANDS = {command.id: command for command in MANIFEST.contributions.commands}
@@ -69,3 +70,18 @@ def test_removing_all_layers_but_one_does_not_crash_the_driver(viewer, cells, qt
     for width in (1300, 1250):
         viewer.window.resize(width, 700)
         qtbot.wait(200)
+
+
+def test_a_panel_opens_below_the_canvas_while_another_is_enlarged(viewer, qtbot):
+    first, second, third = (Panel(viewer, title) for title in "ABC")
+    first.present()
+    first.enlarge()
+    second.present()
+    third.present()
+    window = first.parentWidget().parentWidget()
+    tabs = window.tabifiedDockWidgets(second.parentWidget())
+    assert third.parentWidget() in tabs and first.parentWidget() not in tabs
+    for panel in (first, second, third):
+        panel.dismiss()
+    qtbot.wait(50)
+    assert not viewer.window.dock_widgets

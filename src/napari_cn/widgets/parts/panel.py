@@ -8,6 +8,7 @@ from typing import Any
 from magicgui.widgets import Label
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import (
+    QDockWidget,
     QHBoxLayout,
     QMenu,
     QSizePolicy,
@@ -47,10 +48,16 @@ class Panel(QWidget):
 
     def _dock(self) -> None:
         before, size = self.viewer.canvas.size[0], self.viewer.window.geometry()[2:]
-        dock = self.viewer.window.add_dock_widget(
-            self, name=self.title, area="bottom", tabify=True
-        )
+        dock = self.viewer.window.add_dock_widget(self, name=self.title, area="bottom")
         window = dock.parentWidget()
+        others = [  # napari's own `tabify` would join an enlarged panel too
+            each
+            for each in window.findChildren(QDockWidget)
+            if window.dockWidgetArea(each) == Qt.DockWidgetArea.BottomDockWidgetArea
+            if each is not dock and not each.isFloating()
+        ]
+        if others:
+            window.tabifyDockWidget(others[-1], dock)
         for corner, area in (
             (Qt.Corner.BottomLeftCorner, Qt.DockWidgetArea.LeftDockWidgetArea),
             (Qt.Corner.BottomRightCorner, Qt.DockWidgetArea.RightDockWidgetArea),
