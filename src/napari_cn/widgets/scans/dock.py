@@ -62,6 +62,7 @@ class ScansDock(Dock):
         self.pixel_size = decimal_box(
             0,
             100,
+            decimals=6,
             step=0.01,
             label="Pixel size",
             tooltip=tip("µm per pixel, in place of what the files say."),
