@@ -250,3 +250,15 @@ def test_names_stay_text(stained, tmp_path):
         assert "$a_b$" in (tmp_path / "plot.svg").read_text("utf-8")
     result.export(tmp_path / "table.csv")
     assert "'=1+1" in (tmp_path / "table.csv").read_text("utf-8")
+
+
+def test_cells_outside_a_region_take_no_part_in_neighborhoods(stained):
+    half = cn.Region([[(-900, -900), (150, -900), (150, 900), (-900, 900)]], 0)
+    cn.gate(stained, PANEL.within(cn.Gate("Half", half)))
+    inside = stained.table["phenotype: Half"]
+    assert 0.1 < inside.mean() < 0.9
+    alone = cn.Cells(stained.table[inside], unit="um")
+    for cells in (stained, alone):
+        cn.find_neighborhoods(cells, n_cns=3, labels="phenotype", sample="all")
+    assert (stained.table["CN"][~inside] == -1).all()
+    assert stained.table["CN"][inside].tolist() == alone.table["CN"].tolist()

@@ -8,6 +8,7 @@ import pandas as pd
 
 from napari_cn.analysis.abundance import areas
 from napari_cn.analysis.abundance.counting import count_table, take_census, with_areas
+from napari_cn.analysis.abundance.gaps import without_gaps
 from napari_cn.analysis.abundance.result import Abundance, sheet_of
 from napari_cn.analysis.abundance.settings import AbundanceSettings as Settings
 from napari_cn.analysis.abundance.settings import Measure
@@ -94,6 +95,7 @@ def counting_run(
     measure_areas = measure_areas and not settings.within
     if measure_areas:
         table = with_areas(table, census, source.images, runner)
+    table = without_gaps(table, census, settings, runner)
     if settings.measure == "density":
         _refuse_without_area(table)
     owner = source.owner(CN)

@@ -14,6 +14,7 @@ from napari_cn.analysis.abundance.populations import (
     Population,
     lineages,
     populations_of,
+    within_regions,
 )
 from napari_cn.analysis.abundance.settings import AbundanceSettings
 from napari_cn.data.image import Image
@@ -44,6 +45,8 @@ class Census:
     whole: str
     gates: Mapping[str, list[Population]]
     """The `lineages` of the populations, if they are gates."""
+    gaps: Mapping[str, Sequence[str]]
+    """For each population made by gates, the markers behind it that some cells lack."""
 
 
 def take_census(
@@ -58,7 +61,11 @@ def take_census(
     gates = tree if settings.gates else []
     if settings.gates and not gates:
         raise InputError(f"{labels!r} was not made by gates, so it has none to count.")
-    reads = (labels, *filter(None, [within]), *(gate.column for gate in gates))
+    gaps = {gate.name: gate.gaps if gates else gate.label_gaps for gate in tree}
+    reads = (
+        *(labels, *filter(None, [within]), *(gate.column for gate in gates)),
+        *(marker for markers in gaps.values() for marker in markers),
+    )
     opened = source.open(reads := tuple(dict.fromkeys(reads)), images)
     tally = source.tally(opened, labels)
     names = [gate.name for gate in gates] or list(tally.columns)
@@ -66,8 +73,8 @@ def take_census(
     _check_size(len(opened), len(names) * len(regions), settings)
     # A cell without a label is a negative one if there is one label, or if it failed a
     # gate on markers. One outside a region was meant to be left out.
-    roots = [gate for gate in tree if gate.parent is None and gate.name in names]
-    of_all = bool(gates) or len(names) == 1 or not all(gate.spatial for gate in roots)
+    failed = bool(tree) and not within_regions(source, labels)
+    of_all = bool(gates) or len(names) == 1 or failed
     cells = np.array([[image.n_cells] for image in opened.values()])
     if gates or within:
         step = partial(_count, labels, names, gates, within, regions, of_all)
@@ -79,12 +86,14 @@ def take_census(
     whole = (
         ALL_CELLS if of_all or tally.to_numpy().sum() == cells.sum() else LABELED_CELLS
     )
-    return Census(opened, reads, names, regions, counts, totals, whole, lineages(gates))
+    return Census(
+        opened, reads, names, regions, counts, totals, whole, lineages(gates), gaps
+    )
 
 
 def count_table(census: Census, settings: AbundanceSettings) -> pd.DataFrame:
     """A row per image, reported population and region, with its denominators."""
-    parents = _parents(census, settings.of)
+    parents = parents_of(census, settings.of)
     names = _reported(census, parents, settings.types)
     at = {name: i for i, name in enumerate(census.populations)}
     above = [
@@ -143,10 +152,7 @@ def _count(
     region, n = region.astype(np.intp) + 1, len(regions) + 1  # 0 is no region
     everyone = np.bincount(region, minlength=n)
     if gates:
-        members = (
-            pd.Series(image.column(gate.column)).to_numpy(bool, na_value=False)
-            for gate in gates
-        )
+        members = (gate.members(image) for gate in gates)
         rows = [np.bincount(region[member], minlength=n) for member in members]
         return np.array([*rows, everyone])[:, 1:]
     keys = (image.codes(labels, names).astype(np.intp) + 1) * n + region
@@ -154,7 +160,7 @@ def _count(
     return np.vstack([counts, everyone[1:] if of_all else counts.sum(axis=0)])
 
 
-def _parents(census: Census, of: Sequence[str] | None) -> dict[str, Sequence[str]]:
+def parents_of(census: Census, of: Sequence[str] | None) -> dict[str, Sequence[str]]:
     """For each population inside `of`, the populations that make up its parent."""
     _check_known(of or (), census.populations)
     if not census.gates:

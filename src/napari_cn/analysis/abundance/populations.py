@@ -3,6 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+import pandas as pd
+
+from napari_cn.core.arrays import Mask
+from napari_cn.data.image import Image
 from napari_cn.data.source import Source
 
 
@@ -18,6 +22,13 @@ class Population:
     areas: Mapping[str, float] | None = None
     """For a spatial gate, its mm² in each image. Those below it inherit them."""
     spatial: bool = False
+    gaps: Sequence[str] = ()
+    """The markers that decide who is a member, and that some cells lack."""
+    label_gaps: Sequence[str] = ()
+    """The same for who has it as a phenotype, which other gates have a say in."""
+
+    def members(self, image: Image) -> Mask:
+        return pd.Series(image.column(self.column)).to_numpy(bool, na_value=False)
 
 
 def populations_of(source: Source, column: str) -> list[Population]:
@@ -25,6 +36,18 @@ def populations_of(source: Source, column: str) -> list[Population]:
     run = source.owner(column)
     listed = run.details.get("populations", ()) if run else ()
     return [Population(**population) for population in listed]
+
+
+def within_regions(source: Source, column: str) -> bool:
+    """Whether the cells without a label are those that region gates have cut out."""
+    run = source.owner(column)
+    labels = run.colors.get(column, ()) if run else ()
+    tops = [
+        each.spatial
+        for each in populations_of(source, column)
+        if each.parent is None and each.name in labels
+    ]
+    return bool(tops) and all(tops)
 
 
 def lineages(populations: Sequence[Population]) -> dict[str, list[Population]]:

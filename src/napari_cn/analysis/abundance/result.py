@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import pandas as pd
 
 from napari_cn.analysis.abundance import areas
+from napari_cn.analysis.abundance.gaps import UNMEASURED
 from napari_cn.analysis.abundance.populations import populations_of
 from napari_cn.analysis.abundance.settings import AbundanceSettings
 from napari_cn.analysis.groups.samples import groups_in, pooled, samples_of, sheet_with
@@ -92,7 +93,7 @@ class Counted(Result[S]):
     @property
     def notes(self) -> list[str]:
         part = coverage(len(self._images), self.run.details["of_images"])
-        return [*part, *self._area_notes()]
+        return [*part, *self._gap_notes(), *self._area_notes()]
 
     def problem(self) -> str | None:
         stored = self.run.details["sheet"]
@@ -142,6 +143,10 @@ class Counted(Result[S]):
         """The measure by image, as counts and what their sum is to be divided by."""
         measure, counts = self.settings.measure, self._wide("count")
         if measure == "count":
+            if UNMEASURED in self._counts:
+                counts = counts.mask(
+                    (self._wide("total") == 0) & (self._wide(UNMEASURED) > 0)
+                )
             parts = samples.groupby(["group", "sample"], observed=True, dropna=False)
             return counts, 1 / parts["sample"].transform("size")
         if measure == "proportion":
@@ -183,7 +188,19 @@ class Counted(Result[S]):
             used = set(self._counts["area_source"])
             sources = [words for source, words in _AREAS.items() if source in used]
             text += f". The area was {', or else '.join(sources) or 'unknown'}"
+        if self._gap_notes():
+            text += ". Cells that lacked a marker were left out of what depended on it"
         return f"{text}."
+
+    def _gap_notes(self) -> list[str]:
+        if UNMEASURED not in (table := self._counts):
+            return []
+        rows = table[table[UNMEASURED] > 0]
+        note = (
+            f"Cells that lack a marker are left out of {listing(rows['population'].unique(), 4)} "
+            f"in {listing(rows['image'].unique(), 4)}."
+        )
+        return [note] if len(rows) else []
 
     def _area_notes(self) -> list[str]:
         if self.settings.measure != "density":
@@ -229,7 +246,8 @@ class Abundance(Counted[AbundanceSettings]):
         table["patient"] = table["image"].map(self._samples("patient")["sample"])
         keys = [k for k in ("patient", "group", "population", "within") if k in table]
         sums = {"images": ("image", "size"), "parent": ("parent", "first")}
-        sums |= {name: (name, "sum") for name in ("count", "total", "parent_count")}
+        added = table.filter([UNMEASURED, "count", "total", "parent_count"])
+        sums |= {name: (name, "sum") for name in added}
         if "area" in table:
             table["measured"] = table["count"].where(table["area"].notna(), 0)
             sums |= {name: (name, "sum") for name in ("area", "measured")}

@@ -150,8 +150,8 @@ class _Sorted:
     kept: Deferred
     counts: pd.DataFrame
     """A row per gate."""
-    unmeasured: list[str]
-    """The markers that no cell has a value for."""
+    gaps: dict[str, int]
+    """For the markers that some cells have no value for, how many."""
 
 
 def _sort(gates: Gates, item: tuple[str, Image]) -> _Sorted:
@@ -169,7 +169,7 @@ def _sort(gates: Gates, item: tuple[str, Image]) -> _Sorted:
     return _Sorted(
         image.keep({"codes": codes, "members": np.packbits(members, axis=1)}),
         pd.DataFrame(counts),
-        [m for m, values in sorter.values.items() if np.isnan(values).all()],
+        {m: n for m, v in sorter.values.items() if (n := int(np.isnan(v).sum()))},
     )
 
 
@@ -199,6 +199,7 @@ def _record(
     counts = _counts(gates, done)
     areas = counts.dropna().set_index("image").groupby("population")["area"]
     known = {name: each.to_dict() for name, each in areas}
+    gaps = {marker for image in done.values() for marker in image.gaps}
     populations = [
         Population(
             gate.name,
@@ -206,6 +207,8 @@ def _record(
             gate.parent,
             known.get(gate.name),
             isinstance(gate.rule, Region),
+            sorted(gaps & gates.deciding(gate.name)),
+            sorted(gaps & gates.deciding(gate.name, phenotype=True)),
         )
         for gate, column in zip(gates, columns[1:], strict=True)
     ]
@@ -258,9 +261,16 @@ def _mention_idle_thresholds(source: Source, gates: Gates) -> None:
 
 
 def _mention_gaps(done: Mapping[str, _Sorted]) -> None:
-    for marker in dict.fromkeys(m for image in done.values() for m in image.unmeasured):
+    for marker in dict.fromkeys(m for image in done.values() for m in image.gaps):
+        gaps = {
+            key: image.gaps[marker]
+            for key, image in done.items()
+            if marker in image.gaps
+        }
         log.warning(
-            "%r has no values in %s: no cell there is positive or negative for it.",
+            "%r has no values in %s of %s. They are neither positive nor negative, and "
+            "are left out of the abundances that depend on it.",
             marker,
-            listing(key for key, image in done.items() if marker in image.unmeasured),
+            counted(sum(gaps.values()), "cell"),
+            listing(gaps),
         )

@@ -5,7 +5,7 @@ from dataclasses import asdict, astuple, dataclass, field, replace
 from typing import Any, Self, get_args
 
 from napari_cn.core.gating.regions import Region
-from napari_cn.core.gating.rules import Signs, finite
+from napari_cn.core.gating.rules import Rest, Signs, finite
 from napari_cn.core.gating.tree import Gate, Rule, in_tree_order
 from napari_cn.data.files import PathLike, read_document, write_document
 from napari_cn.data.labels import UNASSIGNED, as_name
@@ -108,6 +108,20 @@ class Gates:
     def path(self, name: str | None) -> list[Gate]:
         """A gate after the gates above it."""
         return [] if name is None else [*self.path((gate := self[name]).parent), gate]
+
+    def deciding(self, name: str, phenotype: bool = False) -> set[str]:
+        """The markers that decide who is in a gate, or who has it as a `phenotype`."""
+        lineage = [gate for gate in self if not gate.flag]
+        gates = [gate for gate in lineage if phenotype and gate.parent == name]
+        for gate in self.path(name):
+            earlier = self.names[: self.names.index(gate.name)] if phenotype else ()
+            gates += [gate] + [
+                other
+                for other in lineage
+                if other.parent == gate.parent
+                and (isinstance(gate.rule, Rest) or other.name in earlier)
+            ]
+        return {marker for gate in gates for marker in gate.rule.markers}
 
     def threshold(self, marker: str, image: str | None = None) -> float | None:
         """The threshold that holds in an image, or the shared one."""

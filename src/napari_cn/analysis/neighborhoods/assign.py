@@ -80,7 +80,7 @@ def assign_and_save(survey: Survey, model: Model, fitted: int | None) -> Neighbo
     save_images(survey, run, images, order)
     if unassigned := run.details["unassigned"]:
         log.warning(
-            "CN -1 for %s with an empty window or no position.",
+            "CN -1 for %s with an empty window, no position or outside the region gates.",
             counted(unassigned, "cell"),
         )
     if (lonely := sum(image.lonely for image in images.values())) > sizes.sum() / 2:

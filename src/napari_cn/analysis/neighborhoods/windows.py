@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from napari_cn.analysis.abundance.populations import within_regions
 from napari_cn.analysis.neighborhoods.settings import WindowSettings
 from napari_cn.analysis.result import record
 from napari_cn.analysis.types import choose_types, window_unit
@@ -64,12 +65,15 @@ class _Counter:
     include_center: bool
     names: tuple[str, ...]
     types: tuple[str, ...]
+    cut: bool
+    """Whether cells without a label lie outside the tissue, as far as windows go."""
     threads: Threads
 
     @property
     def choices(self) -> tuple[object, ...]:
         """All that decides the counts."""
-        return self.labels, self.window, self.include_center, self.names, self.types
+        labeling = self.labels, self.names, self.types, self.cut
+        return self.window, self.include_center, *labeling
 
     def prepare(
         self, image: Image
@@ -77,6 +81,8 @@ class _Counter:
         """The canonical order, and a function that counts around given `centers`."""
         points, codes = image.points(), image.codes(self.labels, self.names)
         order = canonical_order(points, codes)
+        if self.cut:
+            order = order[codes[order] >= 0]
         column = {name: i for i, name in enumerate(self.types)}
         columns = np.array([*(column.get(n, -1) for n in self.names), -1], np.int16)
         return order, partial(
@@ -128,6 +134,7 @@ class Survey:
             settings.include_center,
             tuple(natural_order(self.present.columns)),
             self.types,
+            within_regions(source, self.labels),
             runner.threads(len(self.images)),
         )
         self._mention_small_images(settings)
