@@ -253,3 +253,11 @@ def test_distances_are_summarized_and_a_result_of_some_images_says_so(planted):
     assert "This covers 10 of the 12 images." in section.notes
     assert len(section.files["observations"]) == 10 * 9
     assert any("Benjamini" in text for text in section.citations)
+
+
+def test_images_that_were_left_out_stay_out_of_what_is_added(cells):
+    cn.find_neighborhoods(cells, n_cns=3, multi_seed=False)
+    cn.compare_groups(cells, "CN", images=(some := ["img 0", "img 1", "img 2"]))
+    shown = gather(cells, cn.Runner()).shown
+    counted = [r for r in shown if isinstance(r, cn.Abundance | cn.GroupComparison)]
+    assert [result.run.images for result in counted] == [some] * 4

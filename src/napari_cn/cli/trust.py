@@ -29,5 +29,5 @@ def sweep(parser: ArgumentParser, argv: Sequence[str]) -> None:
 def persistence(parser: ArgumentParser, argv: Sequence[str]) -> None:
     """Say whether the groups' differences in the CNs of the last run persist under
     other window sizes, numbers of CNs and seeds."""
-    skip = ["images", "ordered", "stars"]
+    skip = ["ordered", "stars"]
     run_analysis(parser, argv, check_persistence, PersistenceSettings, skip)

@@ -55,6 +55,24 @@ def called(column: str, label: str) -> str:
     return f"{column} {label}" if label.isdecimal() else label
 
 
+def telling(names: Sequence[str], most: int = 20) -> list[str]:
+    """Long names without the words that all of them begin or end with.
+
+    >>> telling(["Response to anti-PD1 therapy", "Response to anti-CTLA4 therapy"])
+    ['anti-PD1', 'anti-CTLA4']
+    >>> telling(["Grade 1", "Grade 2"])
+    ['Grade 1', 'Grade 2']
+    """
+    if max(map(len, names)) <= most:
+        return list(names)
+    words = [name.split(" ") for name in names]
+    for end in (0, -1):
+        while min(map(len, words)) > 1 and len({each[end] for each in words}) == 1:
+            for each in words:
+                del each[end]
+    return [" ".join(each) for each in words]
+
+
 def natural_order(names: Iterable[str]) -> list[str]:
     """Sort distinct names as people do.
 

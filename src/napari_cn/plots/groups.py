@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from napari_cn.core.statistics.corrections import ALPHA, stars
+from napari_cn.data.labels import telling
 from napari_cn.plots.parts import (
     group_colors,
     slanted_ticks,
@@ -68,11 +69,13 @@ def box_plots(
     levels = max((b.level + 1 for each in brackets.values() for b in each), default=0)
     panel = max(0.5 * len(groups), 2.6 if len(features) == 1 else 1.35)
     names, slanted = _group_names(groups, panel / len(groups))
-    n_columns = -(-len(features) // (rows or _rows(len(features), panel + 0.55)))
+    # A slanted first name reaches out to the left of its panel.
+    pitch = panel + max(0.55, 0.9 * text_width(names[:1]) * slanted)
+    n_columns = -(-len(features) // (rows or _rows(len(features), pitch)))
     n_rows = -(-len(features) // n_columns)
     box = _BOX_HEIGHT * (1.4 if len(features) == 1 else 1)
     below = 0.6 * text_width(names) + 0.2 if slanted else 0.45
-    width = n_columns * (panel + 0.55) + 0.35
+    width = n_columns * pitch + 0.35
     figure = new_figure(
         width, n_rows * (box + levels * _BRACKET_HEIGHT + below + 0.45) + 0.3
     )
@@ -117,7 +120,7 @@ def _group_names(groups: Sequence[str], room: float) -> tuple[list[str], bool]:
     lines = [textwrap.wrap(g, letters, break_long_words=False) for g in groups]
     if all(len(each) <= 2 and max(map(len, each)) <= letters for each in lines):
         return ["\n".join(each) for each in lines], False
-    return [shortened(group, 24) for group in groups], True
+    return [shortened(group, 24) for group in telling(groups)], True
 
 
 def _boxes(axes: Axes, values: pd.Series, groups: Sequence[str]) -> list[int]:

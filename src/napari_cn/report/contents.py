@@ -81,8 +81,9 @@ def gather(source: Source, runner: Runner) -> Contents:
         with contents.trying("Tissue maps"):
             names = cns.titles if cns else {}
             contents.sections.append(map_section(source, columns[0], names, runner))
+    images = _compared_images(source, held, cns)
     for column in columns:
-        _add_counts(contents, held, source, column, runner)
+        _add_counts(contents, held, source, column, images, runner)
     for result in held:
         contents.add(result)
     contents.left_out += [why for old, why in stale.items() if not contents.redid(old)]
@@ -114,6 +115,15 @@ def _main_columns(source: Source, cns: Neighborhoods | None) -> list[str]:
     ]
 
 
+def _compared_images(
+    source: Source, held: list[Result], cns: Neighborhoods | None
+) -> list[str] | None:
+    """The images for the counts that are added: what the user left out stays out."""
+    last = next((r for r in held if isinstance(r, GroupComparison)), cns)
+    some = last and len(last.run.images) < len(source.images)
+    return last.run.images if last and some else None
+
+
 def _add_checks(
     contents: Contents, held: list[Result], source: Source, runner: Runner
 ) -> None:
@@ -128,13 +138,18 @@ def _add_checks(
 
 
 def _add_counts(
-    contents: Contents, held: list[Result], source: Source, column: str, runner: Runner
+    contents: Contents,
+    held: list[Result],
+    source: Source,
+    column: str,
+    images: list[str] | None,
+    runner: Runner,
 ) -> None:
     """A column's abundance and comparison, as the user ran them or else by default."""
     with contents.trying(f"Abundance of {column}"):
         counted = _take(held, Abundance, column)
         contents.add(
-            counted or count(source, AbundanceSettings(labels=column), None, runner)
+            counted or count(source, AbundanceSettings(labels=column), images, runner)
         )
     with contents.trying(f"Comparison of {column}"):
         if compared := _take(held, GroupComparison, column):
@@ -142,7 +157,7 @@ def _add_counts(
         elif has_groups(source.images):
             gates = bool(populations_of(source, column))
             settings = ComparisonSettings(labels=column, gates=gates)
-            contents.add(compare(source, settings, None, runner))
+            contents.add(compare(source, settings, images, runner))
     for check in contents.checks:
         if isinstance(check, Persistence) and check.column == column:
             held.remove(check)

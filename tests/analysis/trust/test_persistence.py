@@ -97,3 +97,20 @@ def test_the_follicle_difference_of_schurch_et_al_persists(shared_data):
     assert (
         table.set_index("feature").loc[str(follicle), "verdict"] == "Persists: 3 of 3"
     )
+
+
+def test_it_tests_the_images_and_labels_that_the_comparison_does(cohort_frame):
+    copies = [
+        cohort_frame.iloc[i::2].assign(image=lambda t, i=i: t["image"] + f" {i}")
+        for i in range(2)
+    ]
+    cells = cn.Cells(pd.concat(copies).drop(columns="patient"), unit="um")
+    cn.find_neighborhoods(cells, n_cns=4, multi_seed=False)
+    some = {"types": [1, 3], "images": list(cells.images.index[1:])}
+    found = cn.check_persistence(cells, sizes=[], counts=[], seeds=1, **some)
+    columns = ["feature", "effect", "p", "q"]
+    expected = cn.compare_groups(cells, "CN", **some).table[columns]
+    pd.testing.assert_frame_equal(found.table[columns], expected)
+    assert found.table["name"].tolist() == ["CN 1", "CN 3"]
+    with pytest.raises(cn.InputError, match="no '9' to test"):
+        cn.check_persistence(cells, types=[9])

@@ -1,6 +1,6 @@
 """Whether a difference between groups outlasts other windows, CN counts and seeds."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -9,7 +9,8 @@ import pandas as pd
 from napari_cn.analysis.groups.comparison import compare_features
 from napari_cn.analysis.groups.samples import chosen_pairs, compared_samples, sheet_with
 from napari_cn.analysis.neighborhoods.columns import CLASS, CN
-from napari_cn.analysis.result import Plot
+from napari_cn.analysis.neighborhoods.result import Neighborhoods
+from napari_cn.analysis.result import Plot, coverage
 from napari_cn.analysis.trust.basis import (
     PART_OF_A_RUN,
     Check,
@@ -22,7 +23,8 @@ from napari_cn.analysis.trust.settings import PersistenceSettings as Settings
 from napari_cn.analysis.trust.variants import count_counterparts, variants
 from napari_cn.core.statistics.corrections import ALPHA
 from napari_cn.core.trust import LEAST_OVERLAP
-from napari_cn.errors import InputError
+from napari_cn.data.labels import telling
+from napari_cn.errors import InputError, listing
 from napari_cn.runner import Runner, Workers
 
 if TYPE_CHECKING:
@@ -41,16 +43,19 @@ def check_persistence(
     counts: Sequence[int] | None = None,
     seeds: int = Settings.seeds,
     by_class: bool = Settings.by_class,
+    types: Sequence[Any] | None = None,
     group: str = Settings.group,
     groups: Sequence[str] | None = None,
     pairs: Sequence[Any] | None = None,
     unit: Literal["patient", "image"] = Settings.unit,
+    images: Iterable[str] | None = None,
     workers: Workers = None,
 ) -> "Persistence":
     """Compare the groups again with CNs found under other settings, one at a time.
 
     CNs are matched to those of the source's last run by composition. That run is left
-    as it is. `group`, `groups`, `pairs` and `unit` are as in `compare_groups`.
+    as it is. `types`, `group`, `groups`, `pairs`, `unit` and `images` are as in
+    `compare_groups`: they narrow the comparison, not the CNs.
 
     Parameters
     ----------
@@ -70,21 +75,29 @@ def check_persistence(
         counts=counts,
         seeds=seeds,
         by_class=by_class,
+        types=types,
         group=group,
         groups=groups,
         pairs=pairs,
         unit=unit,
     )
     cns = checkable(source)
-    samples = compared_samples(
-        sheet_with(cns.source, group).loc[cns.run.images], settings
-    )
-    # This refuses unknown pairs before the work.
+    compared = list(cns.source.open([CN], images or cns.run.images))
+    samples = compared_samples(sheet_with(cns.source, group).loc[compared], settings)
+    # These refuse unknown labels and pairs before the work.
+    _titles(cns, settings)
     chosen_pairs(list(samples["group"].cat.categories), settings)
     table = count_counterparts(
         cns, variants(cns.settings, settings), Runner.of(workers)
     )
-    run = record_check(Persistence.analysis, cns, settings, {"counterparts": table})
+    left_out = sorted({*cns.run.images}.difference(compared))
+    run = record_check(
+        Persistence.analysis,
+        cns,
+        settings,
+        {"counterparts": table},
+        left_out=left_out,
+    )
     return Persistence(cns.source, run, cns).keep()
 
 
@@ -134,9 +147,11 @@ class Persistence(Check[Settings]):
     def notes(self) -> list[str]:
         """Cautions about the comparison itself."""
         own = cells_by_image(self.cns)
-        return compare_features(
+        own = own.drop(self._left_out)
+        compared = compare_features(
             own, self._sheet(), self.settings, totals=own.sum(axis=1)
-        ).notes
+        )
+        return [*compared.notes, *coverage(len(own), len(self.source.images))]
 
     @property
     def plots(self) -> dict[str, Plot]:
@@ -153,9 +168,12 @@ class Persistence(Check[Settings]):
         )
 
     def _named(self, trials: pd.DataFrame) -> pd.DataFrame:
-        table, names = _summary(trials), self.cns.legend(self.settings.by_class)
-        titles = dict(zip(table["feature"].unique(), names, strict=True))
+        table, titles = _summary(trials), _titles(self.cns, self.settings)
         return table.assign(name=table["feature"].map(titles))
+
+    @property
+    def _left_out(self) -> list[str]:
+        return self.run.details.get("left_out", [])
 
     def _sheet(self) -> pd.DataFrame:
         if not is_whole(self.cns):
@@ -168,6 +186,7 @@ class Persistence(Check[Settings]):
         if self.settings.by_class:
             classes = np.array(self.cns.model.classes)
             counts = counts.T.groupby(classes, sort=False).sum(min_count=1).T
+        counts = counts[list(_titles(self.cns, self.settings))].drop(self._left_out)
         table = compare_features(counts, sheet, self.settings, totals=totals).table
         matched = table["feature"].map(counts.notna().any())
         return table[[*_KEYS, "effect", "p", "q"]].assign(matched=matched)
@@ -189,8 +208,10 @@ class Persistence(Check[Settings]):
             trials[column].to_numpy(float).reshape(-1, len(table)).T[shown.index]
             for column in ("effect", "p")
         )
+        groups = list(pd.unique(table[_KEYS[1:]].to_numpy().ravel()))
+        short = dict(zip(groups, telling(groups), strict=True))
         pairs = [
-            f"{a} vs {b}"
+            f"{short[a]} vs {short[b]}"
             for a, b in zip(shown["group_a"], shown["group_b"], strict=True)
         ]
         one_pair = table["feature"].is_unique
@@ -205,6 +226,20 @@ class Persistence(Check[Settings]):
             list(shown["verdict"]),
             sides=tuple(shown[_KEYS[1:]].iloc[0]) if one_pair else ("first", "second"),
         )
+
+
+def _titles(cns: Neighborhoods, settings: Settings) -> dict[str, str]:
+    """The labels to test, and what each is called."""
+    titles = (
+        {name: name for name in cns.model.classes} if settings.by_class else cns.titles
+    )
+    if unknown := [name for name in settings.types or () if name not in titles]:
+        raise InputError(
+            f"There is no {listing(unknown)} to test. Choose from {listing(titles, 30)}."
+        )
+    return {
+        label: titles[label] for label in titles if label in (settings.types or titles)
+    }
 
 
 def _summary(trials: pd.DataFrame) -> pd.DataFrame:

@@ -6,6 +6,7 @@ from typing import Any
 
 from napari_cn.analysis.groups.settings import GroupSettings
 from napari_cn.analysis.neighborhoods.settings import NeighborhoodSettings
+from napari_cn.data.labels import as_name
 from napari_cn.errors import InputError
 from napari_cn.settings import (
     about,
@@ -76,6 +77,9 @@ class PersistenceSettings(GroupSettings):
     by_class: bool = setting(
         False, "By class", "Compare the named classes instead of the CNs."
     )
+    types: Sequence[str] | None = setting(
+        None, "Labels", "The CNs, by number, or the classes to test. By default all."
+    )
     sizes: Sequence[float] | None = setting(
         None,
         "Window sizes",
@@ -96,6 +100,7 @@ class PersistenceSettings(GroupSettings):
         counts = listed(self.counts, lambda n: check_whole("A number of CNs", n, 2))
         settle(
             self,
+            types=listed(self.types, as_name),
             sizes=sizes and tuple(sorted(sizes)),
             counts=counts and tuple(sorted(counts)),
         )

@@ -121,10 +121,9 @@ class GroupsDock(AnalysisDock):
             )
 
     def check_persistence(self) -> None:
-        values = self.who.values()
-        comparison = {
-            name: values[name] for name in ("group", "groups", "pairs", "unit")
-        }
+        values = self.who.values() | self.what.values() | {"images": self.scope.images}
+        names = ("types", "group", "groups", "pairs", "unit", "images")
+        comparison = {name: values[name] for name in names}
         self.checks.persistence(self.type_column.value == CLASS, **comparison)
 
     def _dismiss_panels(self) -> None:
