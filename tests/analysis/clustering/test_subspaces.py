@@ -153,3 +153,10 @@ def test_the_codex_spot_agrees_with_its_authors_types(shared_data):
     assert len(markers) == 56
     assert purity(cells.table["cluster"], truth) >= max(0.74, purity(rival, truth))
     assert adjusted_rand_score(truth, cells.table["cluster"]) >= 0.28
+
+
+def test_one_dim_cluster_does_not_make_a_flat_marker_positive(stained, monkeypatch):
+    result = cn.cluster_subspaces(stained, LINEAGE, 2, sample=400)
+    means = pd.DataFrame({"NCAM": [600] + [950] * 9, "CD45": [100] * 7 + [900] * 3})
+    monkeypatch.setattr(result, "means", lambda: means)
+    assert list(result.suggest_names().values()) == ["Dim"] * 7 + ["CD45+"] * 3

@@ -135,7 +135,7 @@ class Clusters(NamedResult[S]):
     def suggest_names(self) -> dict[int, str]:
         """For each cluster the markers that it is high in. Alike ones get the same name."""
         means = _briefly(self.means())
-        low = means.min()
+        low = means.quantile(0.15, interpolation="lower")  # one dim cluster is no floor
         # A marker that hardly rises above its floor is high in no cluster.
         levels = (means - low) / np.maximum(means.max() - low, low.abs())
         high = [row[row > 0.4].nlargest(3).index for _, row in levels.iterrows()]
