@@ -139,3 +139,10 @@ def test_a_volume_in_millimeters_is_pointed_out(frame, run):
     scaled = run(volume, {"z_scale": 1000})
     assert "z scale" not in " ".join(scaled.notes)
     assert scaled.roster["section"].nunique() == 3
+
+
+def test_an_order_of_sections_taken_from_their_names_is_told(frame, run):
+    frame = frame.drop(columns="z")
+    assert "order of name" not in " ".join(run(frame).notes)
+    named = frame.assign(section="S" + frame["section"].astype(str))
+    assert "order of name: 'S1', 'S2', 'S3'" in " ".join(run(named).notes)

@@ -1,6 +1,5 @@
 """Which section each cell lies in, and how the sections stack."""
 
-import logging
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -13,9 +12,6 @@ from napari_cn.core.arrays import Floats, members
 from napari_cn.core.networks.stack import slabs, snapped
 from napari_cn.data.labels import MAX_LABELS, as_categorical, natural_order
 from napari_cn.errors import InputError
-
-log = logging.getLogger(__name__)
-
 
 _MOST_PLANES = 100
 _FEWEST_PER_PLANE = 50
@@ -113,10 +109,14 @@ def check_distinct_depths(sections: list[Section]) -> None:
             )
 
 
+def numbered(names: list[str]) -> list[float] | None:
+    """The sections' names as numbers, if they all are."""
+    numbers = pd.to_numeric(pd.Series(names, dtype=object), errors="coerce")
+    return numbers.tolist() if np.isfinite(numbers).all() else None
+
+
 def _depths(order: dict[str, int]) -> dict[str, float]:
     """Any unit will do: ranges along z are fitted, or counted in spacings."""
-    numbers = pd.to_numeric(pd.Series(list(order), dtype=object), errors="coerce")
-    if np.isfinite(numbers).all():
-        return dict(zip(order, numbers.tolist(), strict=True))
-    log.info("The sections have no z: taking them as evenly spaced, in order of name.")
+    if (numbers := numbered(list(order))) is not None:
+        return dict(zip(order, numbers, strict=True))
     return {name: float(place) for name, place in order.items()}

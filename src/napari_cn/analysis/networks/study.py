@@ -22,7 +22,7 @@ from napari_cn.core.windows import canonical_order
 from napari_cn.data.calibration import common_unit
 from napari_cn.data.labels import as_name, encode, natural_order
 from napari_cn.data.source import Source
-from napari_cn.errors import InputError
+from napari_cn.errors import InputError, listing
 
 log = logging.getLogger(__name__)
 
@@ -97,6 +97,7 @@ class Study:
         if not found:
             raise InputError("No cell has both a position and a section.")
         serial = self.settings.section is not None
+        depthless = np.isnan(found[0].z[0])
         sections, spacing = sectioning.stacked(found, serial)
         values = {name: self.images[name].columns(self.reads) for name in points}
         parts = [
@@ -117,6 +118,12 @@ class Study:
             zones,
         )
         if in_3d and spacing:
+            if depthless and sectioning.numbered(tissue.section_names) is None:
+                self.warn(
+                    "The sections have no z, so they are stacked evenly in order of name: "
+                    f"{listing(tissue.section_names, 12)}. If that is not their order, "
+                    "choose a column of their depths as the section."
+                )
             sectioning.check_distinct_depths(sections)
             if not sections[0].is_slab:
                 check_registered(tissue)

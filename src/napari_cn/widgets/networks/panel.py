@@ -40,6 +40,7 @@ class NetworkPanel(ResultPanel):
         self.threshold.value = THRESHOLD
         self.add_tool(Label(value="|ρ| >"), redraws=False)
         self.add_tool(self.threshold)
+        self.offer_tables({"The edges of every specimen…": "edges"})
         self.cautions = Note()
         # Below the figure, since one row of all tools is wider than a laptop allows.
         self._foot = row(self.specimen, self.dims, self.cautions)
