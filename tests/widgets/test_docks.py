@@ -39,6 +39,7 @@ def test_the_menu_and_the_buttons_open_the_same_dock(viewer):
     get_app_model().commands.execute_command("napari-cn.proximity")
     (opened,) = viewer.window.dock_widgets.values()
     assert open_dock(viewer, "Proximity") is opened
+    assert open_dock(viewer, "Compare groups").native.parent().windowTitle() == "Groups"
 
 
 def test_the_menu_brings_a_dock_forward_before_it_hides_it(viewer, qtbot):

@@ -15,6 +15,13 @@ from napari_cn.widgets.parts.controls import button, column
 from napari_cn.widgets.parts.job import Job
 
 PLUGIN = "napari-cn"
+_TABS = {
+    "Cellular neighborhoods": "CNs",
+    "Compare groups": "Groups",
+    "Zone networks": "Networks",
+    "Scans to cells": "Scans",
+}
+"""What docks are called on their tabs, where whole names would be cut to a letter."""
 
 
 def open_dock(viewer: Any, name: str) -> Any:
@@ -105,6 +112,9 @@ class Dock(Container):
         if parent is None and not self._closed:
             self._closed = True
             self.on_close()
+        elif isinstance(frame := self.native.parentWidget(), QDockWidget):
+            title = frame.windowTitle().removesuffix(f" ({PLUGIN})")
+            frame.setWindowTitle(_TABS.get(title, title))
 
     def _settle(self) -> None:
         """Runs a turn after a change of layout, Show or Hide, which come in bursts."""

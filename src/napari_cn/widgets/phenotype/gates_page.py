@@ -136,6 +136,7 @@ class GatesPage(Page):
         """Add a gate below the selected one. A first region goes above all gates."""
         draft, preview = self.draft, self.draft.needs_cells()
         rule = self._first_rule(kind, preview)
+        self.dock.job.status.say("")
         stem = str(rule) if kind is Signs else kind.__name__
         names = (f"{stem} {n}" if n > 1 else stem for n in count(1))
         name = next(name for name in names if name not in draft.gates.names)

@@ -108,6 +108,7 @@ class RegionControls(RuleControls):
             old := self._linked.pop(part, None)
         ) is not None and old not in self._linked.values():
             old.events.data.disconnect(self._on_shapes)
+            old.mode = "pan_zoom"  # drawing in it would change nothing
         if shapes is not None:
             self._linked[part] = shapes
             self._supplied[part] = set(self.draft.needs_cells().images)

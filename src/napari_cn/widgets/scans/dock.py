@@ -88,6 +88,7 @@ class ScansDock(Dock):
         self.job.busy_changed.connect(self._on_busy)
         events = self.viewer.layers.events
         self.follow(self._list_layers, events.inserted, events.removed)
+        self.follow(self._on_project, self.session.project_changed)
         self._list_layers()
 
     def open(
@@ -310,6 +311,11 @@ class ScansDock(Dock):
             self.job.write(str(failure), warning=True)
         cells = result.project.images["cells"][result.run.images]
         self.job.done(f"{cells.sum():,} cells in {counted(len(cells), 'ROI')}.")
+
+    def _on_project(self) -> None:
+        project, shown = self.session.project, self.panel and self.panel.result
+        if project and shown and shown.project.path != project.path:
+            self.panel.dismiss()
 
     def _list_rois(self) -> None:
         rois = self.bench.slide_rois if self.bench.has_slide else []
