@@ -14,6 +14,7 @@ from napari_cn.data.layer import results_changed
 from napari_cn.viewer.overlay import overlay_changed
 from napari_cn.widgets.parts.dock import open_dock
 from napari_cn.widgets.parts.panel import Panel
+from napari_cn.widgets.proximity.dock import ProximityDock
 
 MANIFEST = PluginManifest.from_distribution("napari-cn")
 COMMANDS = {command.id: command for command in MANIFEST.contributions.commands}
@@ -86,3 +87,20 @@ def test_a_panel_opens_below_the_canvas_while_another_is_enlarged(viewer, qtbot)
         panel.dismiss()
     qtbot.wait(50)
     assert not viewer.window.dock_widgets
+
+
+def test_an_image_column_that_is_gone_is_asked_for_again(viewer_model, cohort_frame):
+    features = cohort_frame[["cell_type", "patient"]].assign(core=cohort_frame["image"])
+    layer = viewer_model.add_points(cohort_frame[["y", "x"]], features=features)
+    dock = ProximityDock(viewer_model)
+    image = dock.scope.layers.image
+    image.value = "patient"
+    cn.find_neighborhoods(layer, n_cns=2)
+    dock.scope.refresh()
+    assert "core" in image.choices and "CN" not in image.choices
+    layer.features = layer.features.drop(columns="patient")
+    dock.scope.refresh()
+    assert "'patient' is gone" in dock.scope.note.value and not dock.run_button.enabled
+    image.value = "core"
+    assert len(dock.scope.source.images) == 4
+    dock.on_close()

@@ -172,6 +172,8 @@ class LayerCells(MemorySource):
         column, known = self.state.image, self.state.images
         if column is None and not labelled:
             column = _image_feature(layer)
+        if column and column not in layer.features:
+            raise InputError(f"The image column {column!r} is gone. Choose another.")
         self.image_feature = column or None
         if labelled and not column:
             if known is None:

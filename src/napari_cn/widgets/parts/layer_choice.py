@@ -91,7 +91,8 @@ class LayerChoice:
         if layer.ndim > 2:
             choices = [("(one 3D image)", _DEPTH), ("(first axis)", _FIRST_AXIS)]
         with suppress(TypeError):
-            features = layer.features
+            results = [n for run in state_of(layer).runs.values() for n in run.columns]
+            features = {n: v for n, v in layer.features.items() if n not in results}
             choices += [n for n in features if n == "image" or can_label(features[n])]
         if cells is None:
             self.image.offer([("Choose…", _ASK), *choices])
