@@ -2,7 +2,7 @@
 
 import html
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -62,8 +62,12 @@ class Job(Container):
         work: Callable[[Runner], Any],
         then: Callable[[Any], object] = lambda value: None,
         workers: int | None = None,
+        asking: Mapping[type, Callable[[Any], object]] | None = None,
     ) -> None:
-        """Call `work(runner)` on another thread, and `then(its value)` on this one."""
+        """Call `work(runner)` on another thread, and `then(its value)` on this one.
+
+        `asking` has, for kinds of error that the user can answer, what to call instead.
+        """
         if self.busy:
             self.status.say("Wait for the work in hand, or cancel it.", warning=True)
             return
@@ -83,7 +87,9 @@ class Job(Container):
         self._progress.native.show()
         self.busy_changed.emit(True)
         self._worker = create_worker(attempt, _start_thread=False)
-        self._worker.finished.connect(lambda: self._finish(outcome[0], then))
+        self._worker.finished.connect(
+            lambda: self._finish(outcome[0], then, asking or {})
+        )
         self._worker.start()
         self._timer.start()
 
@@ -152,7 +158,12 @@ class Job(Container):
         self.bar.setFormat("%v of %m")
         self.status.say(f"{stage}…")
 
-    def _finish(self, outcome: Any, then: Callable[[Any], object]) -> None:
+    def _finish(
+        self,
+        outcome: Any,
+        then: Callable[[Any], object],
+        asking: Mapping[type, Callable[[Any], object]],
+    ) -> None:
         self._timer.stop()
         self._catch_up()
         self._runner = None
@@ -162,6 +173,8 @@ class Job(Container):
             with self.reporting():
                 if isinstance(outcome, Cancelled):
                     self.done("Cancelled.")
+                elif ask := asking.get(type(outcome)):
+                    ask(outcome)
                 elif isinstance(outcome, Exception):
                     raise outcome
                 else:

@@ -1,7 +1,6 @@
 """Work that may turn out to need the size of a pixel."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from napari_cn.data.calibration import NoPixelSize
@@ -18,12 +17,6 @@ def start_asking(
 ) -> None:
     """Start a job. If images of `source` lack a pixel size, ask, and retry."""
 
-    def attempt(runner: Runner) -> Callable[[], object]:
-        try:
-            return partial(then, work(runner))
-        except NoPixelSize as error:
-            return partial(ask, error)
-
     def ask(error: NoPixelSize) -> None:
         answer = dialogs.text(dock.native, f"{error} Pixel size in µm:")
         if not (size := (answer or "").strip().replace(",", ".")):
@@ -32,4 +25,4 @@ def start_asking(
         dock.session.project_changed.emit()
         start_asking(dock, source, work, then)
 
-    dock.job.start(attempt, lambda go_on: go_on())
+    dock.job.start(work, then, asking={NoPixelSize: ask})

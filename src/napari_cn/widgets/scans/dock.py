@@ -1,8 +1,7 @@
 """The Scans to cells dock: try each step on one ROI, then run them all."""
 
 import tempfile
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 from weakref import WeakSet
@@ -97,13 +96,10 @@ class ScansDock(Dock):
         """Open a folder or manifest, name its problems and show its first slide."""
         size = self.pixel_size.value or None
 
-        def work(runner: Runner) -> Callable[[], None]:
+        def work(runner: Runner) -> tuple[Scans, list[str]]:
             runner.progress("Checking the scans")
-            try:
-                scans = read_scans(path, pixel_size=size, nuclear=nuclear)
-            except NoNuclearRound as error:
-                return partial(ask, error)
-            return partial(show, scans, scans.problems())
+            scans = read_scans(path, pixel_size=size, nuclear=nuclear)
+            return scans, scans.problems()
 
         def ask(error: NoNuclearRound) -> None:
             answer = dialogs.text(self.native, f"{error}\n\n{_WHICH_ROUND}")
@@ -111,7 +107,8 @@ class ScansDock(Dock):
                 raise error
             self.open(path, rois, name)
 
-        def show(scans: Scans, problems: list[str]) -> None:
+        def show(found: tuple[Scans, list[str]]) -> None:
+            scans, problems = found
             self._path, self._nuclear = path, nuclear
             self.bench.load(scans, rois)
             for text in problems:
@@ -124,7 +121,7 @@ class ScansDock(Dock):
             self.slides.offer(scans.slides, self.slides.value)
             self.show_slide()
 
-        self.job.start(work, lambda go_on: go_on())
+        self.job.start(work, show, asking={NoNuclearRound: ask})
 
     def open_sample(self) -> None:
         if may_forget(self.bench, self.native):
