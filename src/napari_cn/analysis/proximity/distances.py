@@ -14,6 +14,7 @@ from napari_cn.analysis.proximity.pairs import (
     choose,
     mean_over_images,
     pair_table,
+    square,
     typed_cells,
 )
 from napari_cn.analysis.proximity.settings import DistanceSettings
@@ -210,7 +211,7 @@ class Distances(PairResult[DistanceSettings]):
         what, (title, images) = self._what(measure), self._subject(image, group)
         if len(images) > 1:
             title += f" (mean of {len(images):,} images)"
-        values = self._square(self._shown(image, group)[measure])
+        values = square(self._shown(image, group)[measure], self.titles)
         return distance_heatmap(values, what, title, _scale(measure))
 
     def _box_plots(

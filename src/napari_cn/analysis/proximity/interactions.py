@@ -15,6 +15,7 @@ from napari_cn.analysis.proximity.pairs import (
     choose,
     mean_over_images,
     pair_table,
+    square,
     words,
 )
 from napari_cn.analysis.proximity.settings import InteractionSettings
@@ -211,14 +212,14 @@ class Interactions(PairResult[InteractionSettings]):
         table = self.by_group
         return table[table["group"] == choose("group", group, list(self.groups))]
 
-    def _effects(self, table: pd.DataFrame) -> "Effects":
+    def _effects(self, table: pd.DataFrame, titles: dict[str, str]) -> "Effects":
         from napari_cn.plots.proximity import Effects
 
         # A mean effect near 0 can differ in sign from the mean z, which makes the call.
         effect, call = table["effect"], table["call"]
         effect = effect.mask(call == ENRICHED, effect.clip(lower=1e-6))
         effect = effect.mask(call == DEPLETED, effect.clip(upper=-1e-6))
-        return Effects(self._square(effect), self._square(call == NOT_SIGNIFICANT))
+        return Effects(square(effect, titles), square(call == NOT_SIGNIFICANT, titles))
 
     def _title(self, name: str, table: pd.DataFrame, n_images: int = 1) -> str:
         notes = [counted(n_images, "image")] * (n_images > 1)
@@ -236,7 +237,9 @@ class Interactions(PairResult[InteractionSettings]):
 
         table = self._shown(image, group)
         name, images = self._subject(image, group)
-        panels = {self._title(name, table, len(images)): self._effects(table)}
+        panels = {
+            self._title(name, table, len(images)): self._effects(table, self.titles)
+        }
         by_group = image is None and group is not None
         limit = _limit((self.by_group if by_group else table)["effect"])
         return interaction_heatmaps(panels, limit, cluster, sign)
@@ -244,9 +247,11 @@ class Interactions(PairResult[InteractionSettings]):
     def _panels(self, cluster: bool = False, sign: bool = False) -> "Figure":
         from napari_cn.plots.proximity import interaction_heatmaps
 
-        table, groups = self.by_group, self.groups
+        table, groups, titles = self.by_group, self.groups, self.titles
         panels = {
-            self._title(f"Group {name}", part, len(groups[name])): self._effects(part)
+            self._title(f"Group {name}", part, len(groups[name])): self._effects(
+                part, titles
+            )
             for name, part in table.groupby("group", sort=False)
         }
         return interaction_heatmaps(panels, _limit(table["effect"]), cluster, sign)

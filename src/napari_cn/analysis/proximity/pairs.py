@@ -222,15 +222,16 @@ class PairResult(Result[S]):
         image = choose("image", image, self.images)
         return self.table[self.table["image"] == image].reset_index(drop=True)
 
-    def _square(self, column: pd.Series) -> pd.DataFrame:
-        """One value per pair as a figure has it: from (rows) by to (columns)."""
-        names = list(self.titles.values())
-        return pd.DataFrame(column.to_numpy().reshape(-1, len(names)), names, names)
-
     def _pair_name(self, pair: Sequence[Any]) -> str:
         if isinstance(pair, str) or len(pair) != 2:
             raise InputError(f"A pair is two types, from and to, not {pair!r}.")
         return ARROW.join(choose("type", name, self.types) for name in pair)
+
+
+def square(column: pd.Series, titles: Mapping[str, str]) -> pd.DataFrame:
+    """One value per pair as a figure has it: from (rows) by to (columns)."""
+    names = list(titles.values())
+    return pd.DataFrame(column.to_numpy().reshape(-1, len(names)), names, names)
 
 
 def group_members(sheet: pd.DataFrame, images: Sequence[str]) -> dict[str, list[str]]:
