@@ -81,7 +81,7 @@ def gather(source: Source, runner: Runner) -> Contents:
         with contents.trying("Tissue maps"):
             names = cns.titles if cns else {}
             contents.sections.append(map_section(source, columns[0], names, runner))
-    images = _compared_images(source, held, cns)
+    images = _compared_images(held, cns)
     for column in columns:
         _add_counts(contents, held, source, column, images, runner)
     for result in held:
@@ -115,13 +115,10 @@ def _main_columns(source: Source, cns: Neighborhoods | None) -> list[str]:
     ]
 
 
-def _compared_images(
-    source: Source, held: list[Result], cns: Neighborhoods | None
-) -> list[str] | None:
+def _compared_images(held: list[Result], cns: Neighborhoods | None) -> list[str] | None:
     """The images for the counts that are added: what the user left out stays out."""
     last = next((r for r in held if isinstance(r, GroupComparison)), cns)
-    some = last and len(last.run.images) < len(source.images)
-    return last.run.images if last and some else None
+    return last.run.images if last else None
 
 
 def _add_checks(
