@@ -106,7 +106,7 @@ def test_it_tests_the_images_and_labels_that_the_comparison_does(cohort_frame):
     ]
     cells = cn.Cells(pd.concat(copies).drop(columns="patient"), unit="um")
     cn.find_neighborhoods(cells, n_cns=4, multi_seed=False)
-    some = {"types": [1, 3], "images": list(cells.images.index[1:])}
+    some = {"types": [1, 3], "images": cells.images.index[1:]}
     found = cn.check_persistence(cells, sizes=[], counts=[], seeds=1, **some)
     columns = ["feature", "effect", "p", "q"]
     expected = cn.compare_groups(cells, "CN", **some).table[columns]

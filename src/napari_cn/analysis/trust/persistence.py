@@ -82,7 +82,7 @@ def check_persistence(
         unit=unit,
     )
     cns = checkable(source)
-    compared = list(cns.source.open([CN], images or cns.run.images))
+    compared = list(cns.source.open([CN], cns.run.images if images is None else images))
     samples = compared_samples(sheet_with(cns.source, group).loc[compared], settings)
     # These refuse unknown labels and pairs before the work.
     _titles(cns, settings)
